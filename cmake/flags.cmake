@@ -1,0 +1,18 @@
+# How all of takt's own C is compiled.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wundef -Wvla
+                    -ffunction-sections -fdata-sections -fno-plt)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(TAKT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TAKT_SANITIZE)
+  add_compile_options(-g -fsanitize=${TAKT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TAKT_SANITIZE})
+endif()

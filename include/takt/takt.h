@@ -1,0 +1,18 @@
+/* takt: a profiler for scientific and parallel programs. This header gathers the whole C API.
+ *
+ * Unless a declaration says otherwise, any thread may make any call at any time: before main,
+ * after exit has begun and after fork. Strings are copied, so the caller keeps them.
+ *
+ * Define TAKT_DISABLE to compile every call away. The program then needs no library. */
+#ifndef TAKT_TAKT_H
+#define TAKT_TAKT_H
+
+#include <takt/common.h>
+#include <takt/context.h>
+#include <takt/control.h>
+#include <takt/counter.h>
+#include <takt/metric.h>
+#include <takt/region.h>
+#include <takt/report.h>
+
+#endif

@@ -1,0 +1,43 @@
+# One static library for each folder, linked as the includes point.
+function(takt_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  add_library(takt_${name} STATIC ${sources})
+  target_include_directories(takt_${name} PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(takt_${name} PUBLIC ${ARGN})
+endfunction()
+
+takt_layer(base Threads::Threads)
+takt_layer(store takt_base)
+takt_layer(profile takt_store m)
+takt_layer(render takt_profile)
+if(TAKT_HAVE_DEMANGLER)
+  target_compile_definitions(takt_base PRIVATE HAVE_DEMANGLER)
+  target_link_libraries(takt_base PUBLIC -l:libsupc++.a)
+endif()
+
+file(GLOB library_sources CONFIGURE_DEPENDS record/*.c api/*.c)
+add_library(takt SHARED ${library_sources})
+add_library(takt::takt ALIAS takt)
+target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(takt PRIVATE takt_render ${CMAKE_DL_LIBS})
+# The hot path's instruction counts are tuned at -O2.
+target_compile_options(takt PRIVATE $<$<CONFIG:Release>:-O2>)
+# nodelete: threads and exit handlers refer to the library after a dlclose.
+# now: lazy binding is not safe in signal handlers or after vfork.
+target_link_options(takt PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtakt.map LINKER:--exclude-libs,ALL
+  LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
+set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+
+# The command finds the library by its place beside itself, in the build folder as in a prefix.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(takt_command ${command_sources})
+target_link_libraries(takt_command PRIVATE takt_render)
+target_compile_definitions(takt_command PRIVATE BIN_TO_LIB="${bin_to_lib}"
+                           LIBRARY_SONAME="$<TARGET_SONAME_FILE_NAME:takt>")
+add_dependencies(takt_command takt)
+set_target_properties(takt_command PROPERTIES OUTPUT_NAME takt
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})

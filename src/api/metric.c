@@ -1,0 +1,96 @@
+/* The program's definitions are kept as it gave them, and compiled anew for each report. */
+#include "api/call.h"
+#include "record/counter.h"
+
+#include <stdlib.h>
+#include <takt/metric.h>
+
+struct given {
+    const struct given *older;
+    const char *name;
+    const char *expression; /* NULL for a function. */
+    struct step call;
+};
+
+/* The list only grows, by one atomic store, so that it needs no lock that a fork could catch. */
+static const struct given *newest;
+
+static void apply(struct metrics *metrics, const struct given *given) {
+    if (given->expression)
+        metric_define(metrics, given->name, given->expression);
+    else
+        metric_define_function(metrics, given->name, given->call);
+}
+
+struct metrics *api_metrics(struct job *job, struct texts *counters) {
+    struct metrics *metrics = job_alloc(job, 1, sizeof *metrics);
+    *metrics = (struct metrics){job, .counters = counters};
+    ARRAY(const struct given *) list = {0};
+    for (const struct given *given = ACQUIRE(newest); given; given = given->older)
+        *ARRAY_PUSH(job, list) = given;
+    for (const struct takt_counter *counter = counter_newest(); counter; counter = counter->older)
+        texts_add(job, counters, counter->name);
+    while (list.count)
+        apply(metrics, list.items[--list.count]);
+    return metrics;
+}
+
+static void add(struct job *job, void *data) {
+    const struct given *given = data;
+    api_require(job, given->name, "name");
+    if (!given->expression && !given->call.unary && !given->call.binary)
+        api_require(job, NULL, given->call.operation == OP_NUMBER ? "expression" : "function");
+    apply(api_metrics(job, &profile_of_self(job, NULL)->counters), given);
+
+    size_t name_size = strlen(given->name) + 1;
+    size_t expression_size = given->expression ? strlen(given->expression) + 1 : 0;
+    struct given *kept = malloc(sizeof *kept + name_size + expression_size);
+    if (!kept)
+        job_fail(job, ENOMEM, "out of memory");
+    char *texts = (char *)(kept + 1);
+    *kept =
+        (struct given){ACQUIRE(newest), memcpy(texts, given->name, name_size), .call = given->call};
+    if (given->expression)
+        kept->expression = memcpy(texts + name_size, given->expression, expression_size);
+    while (!__atomic_compare_exchange_n(&newest, &kept->older, kept, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE))
+        continue;
+}
+
+int takt_metric_define(const char *name, const char *expression) {
+    return api_call(add, &(struct given){.name = name, .expression = expression});
+}
+
+int takt_metric_unary(const char *name, double (*function)(double x, void *data), void *data) {
+    return api_call(
+        add, &(struct given){.name = name, .call = {OP_UNARY, .unary = function, .data = data}});
+}
+
+int takt_metric_binary(const char *name, double (*function)(double x, double y, void *data),
+                       void *data) {
+    return api_call(
+        add, &(struct given){.name = name, .call = {OP_BINARY, .binary = function, .data = data}});
+}
+
+struct question {
+    const char *region;
+    const char *expression;
+    double *value;
+};
+
+static void answer(struct job *job, void *data) {
+    const struct question *question = data;
+    api_require(job, question->expression, "expression");
+    api_require(job, question->value, "value");
+    struct profile *profile = api_profile(job);
+    struct metrics *metrics = api_metrics(job, &profile->counters);
+    struct expression expression = metric_compile(metrics, question->expression);
+    const struct table *table =
+        tables_build(profile, metrics, (struct table_request){.flat = true}).items[0];
+    *question->value = table_value(table, api_find_row(profile, table, &question->region, 1),
+                                   metrics, &expression);
+}
+
+int takt_metric_value(const char *region, const char *expression, double *value) {
+    return api_call(answer, &(struct question){region, expression, value});
+}

@@ -1,0 +1,135 @@
+/* Reports and figures for the calling process. */
+#include "render/report.h"
+#include "api/call.h"
+
+#include <stdlib.h>
+#include <takt/context.h>
+#include <takt/report.h>
+
+/* A caller built against an older header has a shorter struct, and a newer one a longer. */
+static takt_report_options read_options(struct job *job, const takt_report_options *given) {
+    takt_report_options options = {0};
+    if (!given)
+        return options;
+    if (given->size < sizeof given->size)
+        job_fail(job, EINVAL, "set the options' size to sizeof(takt_report_options)");
+    memcpy(&options, given, MIN(given->size, sizeof options));
+    for (size_t at = offsetof(takt_report_options, reserved); at < given->size; at++)
+        if (((const char *)given)[at])
+            job_fail(job, ENOTSUP, "the options use a field that takt %s lacks", takt_version());
+    if ((unsigned)options.format > TAKT_FORMAT_JSON || (unsigned)options.view > TAKT_VIEW_FLAT ||
+        options.depth < 0 || !(options.fold_percent <= 100))
+        job_fail(job, EINVAL, "the options' format, view, depth or fold_percent is out of range");
+    return options;
+}
+
+static struct report *prepare(struct job *job, const takt_report_options *given) {
+    takt_report_options options = read_options(job, given);
+    struct query query = {
+        .format = options.format,
+        .flat = options.view == TAKT_VIEW_FLAT,
+        .threads = options.per_thread,
+        .depth = options.depth,
+        .fold = options.fold_percent == 0 ? DEFAULT_QUERY.fold
+                                          : MAX(whole_number(options.fold_percent * 1e4), 0),
+        .reverse = options.reverse,
+        .columns = options.columns,
+        .sort = options.sort,
+        .filter = options.filter,
+        .focus = options.here ? (uint32_t)takt_context_get() : 0, /* Its low half is a node's id. */
+    };
+    struct profile *profile = api_profile(job);
+    struct report *report = report_plan(api_metrics(job, &profile->counters), &query);
+    report_fill(report, profile);
+    return report;
+}
+
+struct request {
+    const takt_report_options *options;
+    FILE *stream;
+    const char *path;
+    char *string;
+    size_t length;
+};
+
+static void print(struct job *job, void *data) {
+    const struct request *request = data;
+    api_require(job, request->stream, "stream");
+    report_write(prepare(job, request->options), request->stream, "the stream");
+}
+
+int takt_report_print(FILE *stream, const takt_report_options *options) {
+    return api_call(print, &(struct request){options, .stream = stream});
+}
+
+static void save(struct job *job, void *data) {
+    const struct request *request = data;
+    api_require(job, request->path, "path");
+    report_save(prepare(job, request->options), request->path);
+}
+
+int takt_report_write(const char *path, const takt_report_options *options) {
+    return api_call(save, &(struct request){options, .path = path});
+}
+
+static void print_to_memory(struct job *job, void *data) {
+    struct request *request = data;
+    request->stream = open_memstream(&request->string, &request->length);
+    if (!request->stream)
+        job_fail(job, ENOMEM, "out of memory");
+    print(job, request);
+}
+
+char *takt_report_string(const takt_report_options *options) {
+    struct request request = {.options = options};
+    int result = api_call(print_to_memory, &request);
+    if (request.stream)
+        fclose(request.stream);
+    if (result == 0)
+        return request.string;
+    free(request.string);
+    return NULL;
+}
+
+struct lookup {
+    const char *const *path;
+    size_t depth;
+    bool flat;
+    takt_stats *stats;
+};
+
+static void look_up(struct job *job, void *data) {
+    const struct lookup *lookup = data;
+    api_require(job, lookup->path, "path");
+    api_require(job, lookup->stats, "stats");
+    size_t size = lookup->stats->size;
+    if (size < sizeof size)
+        job_fail(job, EINVAL, "set the figures' size to sizeof(takt_stats)");
+    struct profile *profile = api_profile(job);
+    struct metrics none = {job, .counters = &profile->counters};
+    const struct table *table =
+        tables_build(profile, &none, (struct table_request){.flat = lookup->flat}).items[0];
+    const struct figures *figures =
+        &api_find_row(profile, table, lookup->path, lookup->depth)->figures;
+    bool timed = figures->calls;
+    takt_stats stats = {
+        .size = size,
+        .calls = figures->calls,
+        .open_calls = figures->open_calls,
+        .total_ns = figures->total_ns,
+        .self_ns = figures->self_ns,
+        .min_ns = timed ? figures->min_ns : TAKT_TIME_UNSET,
+        .max_ns = timed ? figures->max_ns : TAKT_TIME_UNSET,
+        .p50_ns = timed ? figures_percentile(figures, 50) : TAKT_TIME_UNSET,
+        .p99_ns = timed ? figures_percentile(figures, 99) : TAKT_TIME_UNSET,
+    };
+    memcpy(lookup->stats, &stats, MIN(size, sizeof stats));
+}
+
+int takt_region_stats(const char *name, takt_stats *stats) {
+    return api_call(look_up, &(struct lookup){&name, 1, true, stats});
+}
+
+int takt_path_stats(const char *const *path, size_t depth, takt_stats *stats) {
+    return api_call(look_up, &(struct lookup){path, depth, false, stats});
+}

@@ -1,0 +1,115 @@
+#include "base/settings.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define PREFIX "TAKT_"
+#define FIELD(name) offsetof(struct settings, name)
+
+const struct option_row settings_table[] = {
+    {"output", OPTION_TEXT, FIELD(output), "PATH", "the folder to record the profile in",
+     .letter = 'o'},
+    {"include", OPTION_LIST, FIELD(include), "PATTERNS",
+     .help = "record only the instrumented functions that match"},
+    {"exclude", OPTION_LIST, FIELD(exclude), "PATTERNS",
+     .help = "leave out the instrumented functions that match"},
+    {"level", OPTION_COUNT, FIELD(level), "N", "record only regions of at most this level",
+     .initial = "1M", .most = 1000000},
+    {"record-depth", OPTION_COUNT, FIELD(record_depth), "N",
+     .help = "record only this many levels of nesting; 0 for all"},
+    {"clock", OPTION_CHOICE, FIELD(clock), "auto|counter|monotonic", "the clock to read",
+     .initial = "auto"},
+    {"echo", OPTION_SWITCH, FIELD(echo),
+     .help = "print each begin and end to stderr as it happens"},
+    {"max-name", OPTION_BYTES, FIELD(max_name), "SIZE", "shorten names that are longer",
+     .initial = "4KiB", .least = 32, .most = 1 << 20},
+    {"max-depth", OPTION_COUNT, FIELD(max_depth), "N", "count deeper calls at this depth",
+     .initial = "1024", .least = 1, .most = 16384},
+    {"max-paths", OPTION_COUNT, FIELD(max_paths), "N", "put further paths in rows named (other)",
+     .initial = "1M", .least = 1, .most = 100000000},
+    {0},
+};
+
+char *settings_variable(const struct option_row *row, char out[VARIABLE_SIZE]) {
+    char *at = stpcpy(out, PREFIX);
+    for (const char *c = row->name; *c; c++)
+        *at++ = (char)(*c == '-' ? '_' : *c - 'a' + 'A');
+    *at = 0;
+    return out;
+}
+
+/* Module systems and build scripts describe an installation in variables such as TAKT_ROOT. */
+static bool describes_installation(const char *name) {
+    return patterns_match("*ROOT,*DIR,*HOME,*PREFIX,*PATH,*VERSION,*BIN,*LIB,*LIBS,*INC,*FLAGS",
+                          name);
+}
+
+static void read_variable(struct settings *settings, const char *entry,
+                          void (*complain)(const char *message)) {
+    char name[VARIABLE_SIZE];
+    char shown[96];
+    char message[OPTION_PROBLEM_SIZE + 256];
+    const char *value = strchrnul(entry, '=');
+    text_copy(name, MIN(sizeof name, (size_t)(value - entry) + 1), entry);
+    if (!*value++ || !*value || strcmp(name, RUN_VARIABLE) == 0)
+        return;
+
+    char variables[COUNT_OF(settings_table)][VARIABLE_SIZE];
+    struct nearest nearest = {.word = name + strlen(PREFIX)};
+    for (size_t i = 0; settings_table[i].name; i++) {
+        if (strcmp(name, settings_variable(&settings_table[i], variables[i])) != 0) {
+            nearest_offer(&nearest, variables[i] + strlen(PREFIX));
+            continue;
+        }
+        char problem[OPTION_PROBLEM_SIZE];
+        if (!option_set(&settings_table[i], settings, value, problem)) {
+            snprintf(message, sizeof message, "%s=%s is ignored: %s", name,
+                     text_escape(value, shown, sizeof shown), problem);
+            complain(message);
+        }
+        return;
+    }
+    text_escape(name, shown, sizeof shown);
+    if (nearest_is_close(&nearest))
+        snprintf(message, sizeof message, "%s is ignored: did you mean " PREFIX "%s?", shown,
+                 nearest.best);
+    else if (secure_getenv(PREFIX "OUTPUT") && !describes_installation(name))
+        snprintf(message, sizeof message, "%s is ignored: this takt has no such option", shown);
+    else
+        return;
+    complain(message);
+}
+
+void settings_read(struct settings *settings, void (*complain)(const char *message)) {
+    *settings = (struct settings){0};
+    options_set_defaults(settings_table, settings);
+    if (getauxval(AT_SECURE))
+        return;
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, PREFIX, strlen(PREFIX)) == 0)
+            read_variable(settings, *entry, complain);
+}
+
+bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,
+                           const char *folder) {
+    return (size_t)snprintf(out, size, "%c:%016" PRIx64 ":%s", supervised ? 'R' : 'L',
+                            hash_text(output, strlen(output)), folder) < size;
+}
+
+const char *settings_joined_run(const char *output, bool *supervised) {
+    const char *value = secure_getenv(RUN_VARIABLE);
+    char expected[32];
+    if (!value)
+        return NULL;
+    settings_describe_run(expected, sizeof expected, *value == 'R', output, "");
+    if (strncmp(value, expected, strlen(expected)) != 0)
+        return NULL;
+    *supervised = *value == 'R';
+    return value + strlen(expected);
+}

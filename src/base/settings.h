@@ -1,0 +1,41 @@
+/* The recording options. One table gives the flags, the TAKT_* variables and the help. */
+#pragma once
+
+#include "base/option.h"
+
+struct settings {
+    const char *output;
+    const char *include;
+    const char *exclude;
+    int64_t level;
+    int64_t record_depth;
+    int64_t clock;
+    int64_t echo;
+    int64_t max_name;
+    int64_t max_depth;
+    int64_t max_paths;
+};
+
+extern const struct option_row settings_table[];
+
+/* How the first process of a run tells its descendants where the profile is: "KIND:HASH:FOLDER".
+ * KIND is R under `takt run` and L otherwise. HASH is that of TAKT_OUTPUT's text, so that a
+ * descendant that is given another TAKT_OUTPUT starts a run of its own. */
+#define RUN_VARIABLE "TAKT_JOIN_RUN"
+
+enum {
+    VARIABLE_SIZE = 48
+};
+
+/* The variable of a row, such as TAKT_MAX_DEPTH. Returns `out`. */
+char *settings_variable(const struct option_row *row, char out[VARIABLE_SIZE]);
+
+/* Reads the defaults, then the environment. A bad variable is passed to `complain` and ignored. */
+void settings_read(struct settings *settings, void (*complain)(const char *message));
+
+/* Writes the value of RUN_VARIABLE. Returns false if it does not fit. */
+bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,
+                           const char *folder);
+
+/* The folder of the run that this process belongs to, or NULL if it is the first. */
+const char *settings_joined_run(const char *output, bool *supervised);

@@ -1,0 +1,36 @@
+/* What the subcommands share. Each runs as a job, and a failed job is exit status 2. */
+#pragma once
+
+#include "base/job.h"
+#include "base/option.h"
+
+/* A table of options, and the struct that it fills. */
+struct flag_group {
+    const char *title; /* NULL ends a list. */
+    const struct option_row *table;
+    void *target;
+    bool exported; /* A flag also sets its TAKT_* variable, for the program. */
+};
+
+struct command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    /* `words` are those after the command's name. Returns the exit status. */
+    int (*run)(struct job *job, char **words);
+};
+
+extern const struct command run_command;
+extern const struct command report_command;
+
+/* Reads the flags, or prints the help and returns NULL. Otherwise returns the operands, ending in
+ * NULL. Under `program_follows`, the first operand ends the flags. */
+char **flags_parse(struct job *job, const struct command *command, const struct flag_group *groups,
+                   char **words, bool program_follows);
+
+/* The profile that the operands name, or else the newest one in this folder. */
+const char *profile_operand(struct job *job, char **operands);
+
+/* For outputs that cannot hold the warnings themselves. */
+struct profile;
+void print_warnings(const struct profile *profile);

@@ -1,0 +1,122 @@
+#include "cli/launch.h"
+
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static sigset_t watched;
+static sigset_t first_mask;
+
+static void extend(struct job *job, const char *variable, const char *item, bool in_front) {
+    const char *old = getenv(variable);
+    if (old && *old)
+        item = job_format(job, "%s:%s", in_front ? item : old, in_front ? old : item);
+    if (setenv(variable, item, 1) != 0)
+        job_fail(job, ENOMEM, "out of memory");
+}
+
+void launch_preload(struct job *job) {
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0)
+        job_fail(job, errno, "cannot find takt's own file: %s", error_text(errno));
+    const char *wanted =
+        job_format(job, "%.*s/" BIN_TO_LIB, (int)(strrchr(self, '/') - self), self);
+    char folder[PATH_MAX];
+    const char *library =
+        realpath(wanted, folder) ? job_format(job, "%s/" LIBRARY_SONAME, folder) : NULL;
+    if (!library || access(library, R_OK) != 0)
+        job_fail(job, ENOENT,
+                 "cannot find " LIBRARY_SONAME
+                 " in '%s'; was takt's bin folder moved without its lib?",
+                 job_quote(job, wanted));
+    if (strchr(folder, ':'))
+        job_fail(job, EINVAL, "the loader cannot preload from '%s', which has a colon in it",
+                 job_quote(job, folder));
+    if (strchr(folder, ' ')) { /* LD_PRELOAD splits at spaces, and the search path does not. */
+        extend(job, "LD_LIBRARY_PATH", folder, true);
+        library = LIBRARY_SONAME;
+    }
+    extend(job, "LD_PRELOAD", library, false);
+    /* AddressSanitizer refuses to run unless it comes first, for fear of a rival malloc. libtakt
+     * has none, and this works through wrapper scripts, which preloading the runtime would not. */
+    extend(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
+}
+
+pid_t launch_start(struct job *job, char **command) {
+    static const int unwatched[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigfillset(&watched);
+    for (size_t i = 0; i < COUNT_OF(unwatched); i++)
+        sigdelset(&watched, unwatched[i]);
+    struct sigaction first_action;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &first_action);
+    sigprocmask(SIG_BLOCK, &watched, &first_mask);
+
+    int report[2];
+    pid_t child = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        job_fail(job, errno, "cannot start a process: %s", error_text(errno));
+    int error = 0;
+    if (child == 0) {
+        sigaction(SIGCHLD, &first_action, NULL);
+        sigprocmask(SIG_SETMASK, &first_mask, NULL);
+        execvp(command[0], command);
+        error = errno;
+        write_all(report[1], &error, sizeof error);
+        _exit(127);
+    }
+    close(report[1]);
+    bool failed = read(report[0], &error, sizeof error) == sizeof error;
+    close(report[0]);
+    if (failed)
+        launch_wait(child);
+    return failed ? -error : child;
+}
+
+/* The terminal signals its whole foreground group, so the command has had those already. A hangup
+ * goes to the session's leader alone. */
+static bool should_pass_on(const siginfo_t *info, pid_t child) {
+    if (info->si_code > 0)
+        return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
+    return info->si_signo != SIGCHLD && info->si_pid != child;
+}
+
+int launch_wait(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        if (sigwaitinfo(&watched, &info) > 0 && should_pass_on(&info, child))
+            kill(child, info.si_signo);
+    }
+    /* What was meant for the command must not cost us the report. */
+    while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0)
+        continue;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &first_mask, NULL);
+    return status;
+}
+
+int launch_end_alike(int wait_status) {
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    /* A core dump of ours would replace the command's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    raise(number);
+    return 128 + number;
+}

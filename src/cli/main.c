@@ -1,0 +1,68 @@
+/* The takt command: picks a subcommand, and turns its failure into a message. */
+#include "cli/cli.h"
+
+#include "base/text.h"
+#include "render/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <takt/common.h>
+
+static const struct command *const commands[] = {&run_command, &report_command};
+
+static void print_usage(FILE *stream) {
+    fputs("usage: takt COMMAND [OPTIONS]\n\nA profiler for scientific and parallel programs.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'takt COMMAND --help' lists a command's options, and 'takt --version' the version.\n",
+          stream);
+}
+
+struct invocation {
+    char **words;
+    int status;
+};
+
+static int dispatch(struct job *job, char **words) {
+    static char *help[] = {"--help", NULL};
+    if (!*words) {
+        print_usage(stderr);
+        return 2;
+    }
+    if (strcmp(*words, "--version") == 0) {
+        printf("takt %d.%d.%d\n", TAKT_VERSION_MAJOR, TAKT_VERSION_MINOR, TAKT_VERSION_PATCH);
+        return 0;
+    }
+    bool helping = patterns_match("help,--help,-h", *words);
+    if (helping && !*++words) {
+        print_usage(stdout);
+        return 0;
+    }
+    struct nearest nearest = {.word = *words};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(*words, commands[i]->name) == 0)
+            return commands[i]->run(job, helping ? help : words + 1);
+        nearest_offer(&nearest, commands[i]->name);
+    }
+    if (nearest_is_close(&nearest))
+        job_fail(job, EINVAL, "unknown command '%s' (did you mean '%s'?)", job_quote(job, *words),
+                 nearest.best);
+    job_fail(job, EINVAL, "unknown command '%s'; 'takt --help' lists the commands",
+             job_quote(job, *words));
+}
+
+static void work(struct job *job, void *data) {
+    struct invocation *invocation = data;
+    invocation->status = dispatch(job, invocation->words);
+    output_check(job, stdout, "the standard output");
+}
+
+int main(int count, char **words) {
+    struct invocation invocation = {.words = words + (count > 0)};
+    char message[JOB_MESSAGE_SIZE];
+    if (job_run(work, &invocation, message) == 0)
+        return invocation.status;
+    fprintf(stderr, "takt: %s\n", message);
+    return 2;
+}

@@ -1,0 +1,52 @@
+/* The profile that a command is about: finding it, and passing on its warnings. */
+#include "cli/cli.h"
+
+#include "profile/profile.h"
+#include "render/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const char *newest_profile(struct job *job) {
+    char newest[NAME_MAX + 1] = "";
+    struct timespec newest_time = {0};
+    DIR *folder = opendir(".");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char path[NAME_MAX + sizeof "/" RUN_FILE];
+        snprintf(path, sizeof path, "%s/" RUN_FILE, entry->d_name);
+        struct stat status;
+        if (strcmp(entry->d_name, "..") == 0 || stat(path, &status) != 0)
+            continue;
+        int order = status.st_mtim.tv_sec != newest_time.tv_sec
+                        ? COMPARE(status.st_mtim.tv_sec, newest_time.tv_sec)
+                        : COMPARE(status.st_mtim.tv_nsec, newest_time.tv_nsec);
+        if (order > 0 || (order == 0 && strverscmp(entry->d_name, newest) > 0)) {
+            newest_time = status.st_mtim;
+            snprintf(newest, sizeof newest, "%s", entry->d_name);
+        }
+    }
+    if (folder)
+        closedir(folder);
+    if (!*newest)
+        job_fail(job, ENOENT,
+                 "there is no profile in this folder: name one, or record one with 'takt run -- "
+                 "COMMAND'");
+    return job_copy(job, newest, strlen(newest));
+}
+
+const char *profile_operand(struct job *job, char **operands) {
+    if (operands[0] && operands[1])
+        job_fail(job, EINVAL, "expected one profile, but '%s' follows '%s'",
+                 job_quote(job, operands[1]), job_quote(job, operands[0]));
+    return operands[0] ? operands[0] : newest_profile(job);
+}
+
+void print_warnings(const struct profile *profile) {
+    FOR_EACH (warning, profile->warnings) {
+        fputs("takt: warning: ", stderr);
+        put_message(stderr, *warning);
+        fputc('\n', stderr);
+    }
+}

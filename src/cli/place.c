@@ -1,0 +1,80 @@
+#include "cli/place.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "store/folder.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct contents {
+    size_t ours;
+    size_t others;
+};
+
+static struct contents look_inside(const char *path, bool clear) {
+    struct contents contents = {0};
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        bool ours = patterns_match(RUN_FILE ",*-*-*" PROCESS_SUFFIX, entry->d_name);
+        contents.ours += ours;
+        contents.others += !ours && *entry->d_name != '.';
+        if (ours && clear)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    if (folder)
+        closedir(folder);
+    return contents;
+}
+
+void place_clear(const char *folder) {
+    look_inside(folder, true);
+}
+
+static const char *new_name(struct job *job, const char *program, int attempt) {
+    const char *slash = strrchr(program, '/');
+    char stem[48];
+    text_copy(stem, sizeof stem, slash ? slash + 1 : program);
+    for (char *c = stem; *c; c++)
+        if (!isalnum((unsigned char)*c) && (c == stem || !strchr("-+.", *c)))
+            *c = '_';
+    char when[32] = "";
+    time_t now = time(NULL);
+    struct tm local;
+    if (localtime_r(&now, &local))
+        strftime(when, sizeof when, "%Y%m%d-%H%M%S", &local);
+    return attempt > 1 ? job_format(job, "%s-%s_%d.takt", stem, when, attempt)
+                       : job_format(job, "%s-%s.takt", stem, when);
+}
+
+const char *place_create(struct job *job, const char *wanted, const char *program, bool force,
+                         const struct run_header *run) {
+    const char *path = wanted;
+    int error = -EEXIST;
+    if (wanted) {
+        struct contents contents = look_inside(wanted, false);
+        if (contents.others && !contents.ours)
+            job_fail(job, ENOTEMPTY,
+                     "'%s' is not a profile, and has other files in it: choose a new folder",
+                     job_quote(job, wanted));
+        if (force)
+            place_clear(wanted);
+        if (force || !contents.ours)
+            error = folder_create(wanted, run);
+    }
+    for (int attempt = 1; !wanted && error == -EEXIST; attempt++) {
+        path = new_name(job, program, attempt);
+        error = folder_create(path, run);
+    }
+    if (error == -EEXIST)
+        job_fail(job, EEXIST,
+                 "'%s' exists and holds a profile: add --force to replace it, or choose another -o",
+                 job_quote(job, path));
+    if (error)
+        job_fail(job, -error, "cannot write a profile to '%s': %s", job_quote(job, path),
+                 error_text(-error));
+    return path;
+}

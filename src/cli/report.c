@@ -1,0 +1,43 @@
+/* takt report */
+#include "cli/cli.h"
+
+#include "render/output.h"
+#include "render/report.h"
+
+struct choices {
+    const char *output;
+    int64_t rank;
+};
+
+static const struct option_row choices_table[] = {
+    {"output", OPTION_TEXT, offsetof(struct choices, output), "FILE",
+     "write to this file, not to the standard output", .letter = 'o'},
+    {"rank", OPTION_COUNT, offsetof(struct choices, rank), "N", .help = "only this rank"},
+    {0},
+};
+
+static int report(struct job *job, char **words) {
+    struct choices choices = {.rank = -1};
+    struct query query = DEFAULT_QUERY;
+    const struct flag_group groups[] = {{"Options", choices_table, .target = &choices},
+                                        {"Report", query_table, .target = &query},
+                                        {0}};
+    char **operands = flags_parse(job, &report_command, groups, words, false);
+    if (!operands)
+        return 0;
+    struct profile *profile = profile_open(job, profile_operand(job, operands), choices.rank);
+    struct metrics metrics = {job, .counters = &profile->counters};
+    struct report *report = report_plan(&metrics, &query);
+    report_fill(report, profile);
+    if (choices.output && strcmp(choices.output, "-") != 0)
+        report_save(report, choices.output);
+    else
+        report_write(report, stdout, "the standard output");
+    if (query.format == FORMAT_CSV) /* It has no place for them. */
+        print_warnings(profile);
+    return 0;
+}
+
+const struct command report_command = {
+    "report", "[PROFILE]", "Report on a profile: by default, the newest one in this folder",
+    report};

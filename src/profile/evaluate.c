@@ -1,0 +1,138 @@
+/* The meanings of the built-in fields and functions. */
+#include "profile/fields.h"
+
+#include <math.h>
+
+#define GIB "1073741824"
+
+const struct field_row field_table[] = {
+    {"calls", UNIT_COUNT, .field = FIELD_CALLS},
+    {"total", UNIT_TIME, .field = FIELD_TOTAL},
+    {"self", UNIT_TIME, .field = FIELD_SELF},
+    {"min", UNIT_TIME, .field = FIELD_MIN},
+    {"max", UNIT_TIME, .field = FIELD_MAX},
+    {"threads", UNIT_COUNT, .field = FIELD_THREADS},
+    {"ranks", UNIT_COUNT, .field = FIELD_RANKS},
+    {"comm_size", UNIT_COUNT, .field = FIELD_ALL_RANKS},
+    {"region_time", UNIT_TIME, .field = FIELD_REGION_TIME},
+    {"mean", UNIT_TIME, .formula = "total / calls"},
+    {"self_mean", UNIT_TIME, .formula = "self / calls"},
+    {"share", UNIT_PERCENT, .formula = "100 * total / region_time"},
+    {"self_share", UNIT_PERCENT, .formula = "100 * self / region_time"},
+    {"t", UNIT_NUMBER, .formula = "total"},
+    {"f", UNIT_NUMBER, .formula = "'flop' / 1e9"},
+    {"f/s", UNIT_NUMBER, .formula = "f / t"},
+    {"f/s_total", UNIT_NUMBER, .formula = "f_total / t_max"},
+    {"alloc_m", UNIT_NUMBER, .formula = "'alloc_bytes' / " GIB},
+    {"free_m", UNIT_NUMBER, .formula = "'free_bytes' / " GIB},
+    {"m", UNIT_NUMBER, .formula = "alloc_m - free_m"},
+    {"comm_count", UNIT_COUNT, .formula = "'send_count' + 'recv_count'"},
+    {"comm_m", UNIT_NUMBER, .formula = "('send_bytes' + 'recv_bytes') / " GIB},
+    {"comm_coll_count", UNIT_COUNT, .formula = "'coll_count'"},
+    {"comm_coll_m", UNIT_NUMBER, .formula = "'coll_bytes' / " GIB},
+    {0},
+};
+
+#define UNARY(X)                                                                                   \
+    X("neg", negate, -x)                                                                           \
+    X("abs", absolute, fabs(x))                                                                    \
+    X("sqrt", root, sqrt(x))                                                                       \
+    X("exp", exponential, exp(x))                                                                  \
+    X("log", log_e, log(x))                                                                        \
+    X("log2", log_2, log2(x))                                                                      \
+    X("log10", log_10, log10(x))                                                                   \
+    X("floor", down, floor(x))                                                                     \
+    X("ceil", up, ceil(x))                                                                         \
+    X("round", nearest, round(x))
+
+#define BINARY(X)                                                                                  \
+    X("+", add, x + y)                                                                             \
+    X("-", subtract, x - y)                                                                        \
+    X("*", multiply, (x) * (y))                                                                    \
+    X("/", divide, y == 0 ? NAN : x / y)                                                           \
+    X("pow", power, pow(x, y))                                                                     \
+    X("min", smaller, MIN(x, y))                                                                   \
+    X("max", larger, MAX(x, y))
+
+#define DEFINE_UNARY(name, function, result)                                                       \
+    static double function(double x, void *data __attribute__((unused))) {                         \
+        return result;                                                                             \
+    }
+#define DEFINE_BINARY(name, function, result)                                                      \
+    static double function(double x, double y, void *data __attribute__((unused))) {               \
+        return result;                                                                             \
+    }
+#define LIST_UNARY(name, function, result) {name, {OP_UNARY, .unary = (function)}},
+#define LIST_BINARY(name, function, result) {name, {OP_BINARY, .binary = (function)}},
+
+UNARY(DEFINE_UNARY)
+BINARY(DEFINE_BINARY)
+
+const struct function_row function_table[] = {UNARY(LIST_UNARY) BINARY(LIST_BINARY){0}};
+
+static double seconds(int64_t ns) {
+    return (double)ns / 1e9;
+}
+
+static double field_value(enum field field, const struct metric_input *input) {
+    const struct figures *figures = input->figures;
+    switch (field) {
+    case FIELD_CALLS:
+        return (double)figures->calls;
+    case FIELD_TOTAL:
+        return seconds(figures->total_ns);
+    case FIELD_SELF:
+        return seconds(figures->self_ns);
+    case FIELD_MIN:
+        return figures->calls ? seconds(figures->min_ns) : NAN;
+    case FIELD_MAX:
+        return figures->calls ? seconds(figures->max_ns) : NAN;
+    case FIELD_THREADS:
+        return (double)figures->threads;
+    case FIELD_RANKS:
+        return input->ranks;
+    case FIELD_ALL_RANKS:
+        return input->all_ranks;
+    case FIELD_REGION_TIME:
+        return seconds(input->region_time_ns);
+    }
+    return NAN;
+}
+
+double metric_evaluate(struct metrics *metrics, const struct expression *expression,
+                       const struct metric_input *input) {
+    const struct figures *figures = input->figures;
+    metrics->stack =
+        job_reserve(metrics->job, metrics->stack, expression->steps.count + 1, sizeof(double));
+    double *top = metrics->stack;
+    FOR_EACH (step, expression->steps) {
+        switch (step->operation) {
+        case OP_NUMBER:
+            *++top = step->number;
+            break;
+        case OP_FIELD:
+            *++top = field_value(step->index, input);
+            break;
+        case OP_PERCENTILE:
+            *++top = figures->calls ? seconds(figures_percentile(figures, step->number)) : NAN;
+            break;
+        case OP_COUNTER:
+            *++top = (double)tally_get(&figures->counters, step->index);
+            break;
+        case OP_REDUCED:
+            *++top = input->reduced[step->index];
+            break;
+        case OP_UNARY:
+            *top = step->unary(*top, step->data);
+            break;
+        case OP_BINARY:
+            top--;
+            *top = step->binary(top[0], top[1], step->data);
+            break;
+        }
+        /* Whatever is computed from a missing value is missing too. */
+        if (!isfinite(*top))
+            return NAN;
+    }
+    return *top;
+}

@@ -1,0 +1,109 @@
+#include "profile/figures.h"
+
+#include <string.h>
+
+/* A duration's key is the top of its double: the exponent and seven bits of mantissa. That adds
+ * at most 0.4% to the 3.2% of the recorded buckets. */
+enum {
+    DURATION_SHIFT = 45
+};
+
+int64_t capped_sum(int64_t a, int64_t b) {
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum))
+        return b < 0 ? INT64_MIN : INT64_MAX;
+    return sum;
+}
+
+int64_t capped_difference(int64_t a, int64_t b) {
+    int64_t difference;
+    if (__builtin_sub_overflow(a, b, &difference))
+        return b > 0 ? INT64_MIN : INT64_MAX;
+    return difference;
+}
+
+int64_t whole_number(double value) {
+    if (value > -0x1p63 && value < 0x1p63)
+        return (int64_t)(value + (value < 0 ? -0.5 : 0.5));
+    return value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+static size_t position_of(const tally_list *list, uint32_t key) {
+    size_t low = 0;
+    for (size_t high = list->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (list->items[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void tally_add(struct job *job, tally_list *list, uint32_t key, int64_t value) {
+    size_t at = position_of(list, key);
+    if (at == list->count || list->items[at].key != key) {
+        ARRAY_RESERVE(job, *list, list->count + 1);
+        memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof *list->items);
+        list->items[at] = (struct tally_item){key, 0};
+    }
+    list->items[at].value = capped_sum(list->items[at].value, value);
+}
+
+int64_t tally_get(const tally_list *list, uint32_t key) {
+    size_t at = position_of(list, key);
+    return at < list->count && list->items[at].key == key ? list->items[at].value : 0;
+}
+
+static void tally_absorb(struct job *job, tally_list *to, tally_list *from) {
+    if (!to->items) {
+        *to = *from;
+        return;
+    }
+    FOR_EACH (item, *from)
+        tally_add(job, to, item->key, item->value);
+    job_free(from->items);
+}
+
+void figures_add_duration(struct job *job, struct figures *figures, double ns, uint64_t count) {
+    uint64_t bits;
+    memcpy(&bits, &ns, sizeof bits);
+    tally_add(job, &figures->durations, (uint32_t)(bits >> DURATION_SHIFT),
+              (int64_t)MIN(count, INT64_MAX));
+}
+
+void figures_absorb(struct job *job, struct figures *to, struct figures *from) {
+    if (from->calls) {
+        to->min_ns = to->calls ? MIN(to->min_ns, from->min_ns) : from->min_ns;
+        to->max_ns = MAX(to->max_ns, from->max_ns);
+    }
+    to->calls += from->calls;
+    to->open_calls += from->open_calls;
+    to->threads += from->threads;
+    to->total_ns = capped_sum(to->total_ns, from->total_ns);
+    to->self_ns = capped_sum(to->self_ns, from->self_ns);
+    tally_absorb(job, &to->durations, &from->durations);
+    tally_absorb(job, &to->counters, &from->counters);
+    *from = (struct figures){0};
+}
+
+int64_t figures_percentile(const struct figures *figures, double percent) {
+    double calls = 0;
+    FOR_EACH (item, figures->durations)
+        calls += (double)item->value;
+    /* The slack keeps a product such as 100 * 0.07 from rounding up to the next rank. */
+    double rank = calls * percent / 100 * (1 - 1e-12);
+    if (rank <= 1)
+        return figures->min_ns;
+    double seen = 0;
+    FOR_EACH (item, figures->durations) {
+        seen += (double)item->value;
+        if (seen < rank || rank > calls - 1)
+            continue;
+        uint64_t bits = (2 * (uint64_t)item->key + 1) << (DURATION_SHIFT - 1);
+        double middle;
+        memcpy(&middle, &bits, sizeof middle);
+        return MAX(MIN(whole_number(middle), figures->max_ns), figures->min_ns);
+    }
+    return figures->max_ns;
+}

@@ -1,0 +1,43 @@
+/* What is known of one row, in nanoseconds, and how two sets of figures add up. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tally_item {
+    uint32_t key;
+    int64_t value;
+};
+
+/* A sparse vector, sorted by key. */
+typedef ARRAY(struct tally_item) tally_list;
+
+struct figures {
+    uint64_t calls;
+    uint64_t open_calls;
+    uint64_t threads; /* How many ran it. */
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t min_ns; /* These two mean nothing while `calls` is 0. */
+    int64_t max_ns;
+    tally_list durations; /* Calls by their length, 128 keys to a doubling. */
+    tally_list counters;  /* By the counter's index in the profile. Children are included. */
+};
+
+void tally_add(struct job *job, tally_list *list, uint32_t key, int64_t value);
+int64_t tally_get(const tally_list *list, uint32_t key);
+
+void figures_add_duration(struct job *job, struct figures *figures, double ns, uint64_t count);
+
+/* Adds `from` to `to`, and uses `from` up. */
+void figures_absorb(struct job *job, struct figures *to, struct figures *from);
+
+/* The nearest-rank percentile of the finished calls. There must be some. */
+int64_t figures_percentile(const struct figures *figures, double percent);
+
+/* Arithmetic that stops at the ends of the range, so that no input makes it wrap. */
+int64_t capped_sum(int64_t a, int64_t b);
+int64_t capped_difference(int64_t a, int64_t b);
+int64_t whole_number(double value);

@@ -1,0 +1,85 @@
+/* A run: its processes, and what can be said of it as a whole.
+ *
+ * Processes are opened one at a time, so that memory follows the tree and not their number. */
+#pragma once
+
+#include "store/reader.h"
+
+enum fate {
+    FATE_ENDED,
+    FATE_RUNNING,
+    FATE_KILLED
+};
+
+struct source {
+    const char *file;
+    const struct store *store; /* Set if it is the calling process, and has no file to open. */
+    struct identity identity;
+    uint32_t rank; /* 0 if the launcher gave none. */
+    int64_t real_began_ns;
+};
+
+/* A process that is open. */
+struct loaded {
+    const struct source *source;
+    struct span *mapping;
+    struct image *image;
+    enum fate fate;
+    double ns_per_tick;
+    uint64_t end_ticks; /* The latest moment that is known. Open calls end here. */
+    uint32_t *names;    /* For each name of the image, its index in the profile's, once asked. */
+};
+
+/* Where a thread was when the data ended. */
+struct position {
+    int32_t pid;
+    int32_t tid;
+    const char *thread;
+    ARRAY(uint32_t) path;
+};
+
+struct profile {
+    struct job *job;
+    const char *folder; /* NULL inside the program. */
+    struct run_header run;
+    ARRAY(struct source) sources; /* By rank, then by start. */
+    struct texts names;           /* Of regions, demangled. */
+    struct texts counters;
+    struct texts warnings;
+    ARRAY(struct position) positions;
+
+    const char *command;
+    bool complete;
+    uint32_t ranks;
+    uint64_t threads;
+    enum clock_kind clock;
+    int64_t wall_ns;
+    uint64_t calls;
+    double cost_ns; /* An estimate of the time that recording those calls took. */
+    uint64_t incidents[INCIDENT_KINDS];
+
+    struct loaded *kept; /* The only process stays open. */
+};
+
+/* Opens a profile's folder. `rank` picks one rank, or is -1 for all. */
+struct profile *profile_open(struct job *job, const char *folder, int64_t rank);
+
+/* The same for the calling process. `store` is NULL if it has recorded nothing. */
+struct profile *profile_of_self(struct job *job, const struct store *store);
+
+/* Returns NULL if the file ends before its header does. */
+struct loaded *profile_load(struct profile *profile, const struct source *source);
+void profile_unload(struct profile *profile, struct loaded *loaded);
+
+/* The index in `profile->names` of a region's name. */
+uint32_t profile_name(struct profile *profile, struct loaded *loaded,
+                      const struct image_node *node);
+
+int64_t loaded_ns(const struct loaded *loaded, double ticks);
+
+/* The moment of a clock reading, in nanoseconds since 1970. */
+int64_t loaded_real_ns(const struct loaded *loaded, uint64_t ticks);
+
+/* Adds a warning, unless there is one with the same text. */
+#define PROFILE_WARN(profile, ...)                                                                 \
+    texts_add((profile)->job, &(profile)->warnings, job_format((profile)->job, __VA_ARGS__))

@@ -1,0 +1,274 @@
+/* Figures flow from a thread's nodes to its shares, from there to its rank's, and on to the rows.
+ * Reductions take their values on the way, so no rank's figures need keeping. */
+#include "profile/table.h"
+
+#include <math.h>
+
+/* What the merge has worked out about one node of the process that is open. */
+struct note {
+    const struct table *table; /* Which table `row` is for. */
+    uint32_t row;
+    int64_t children_ns;
+};
+
+struct merge {
+    struct job *job;
+    struct profile *profile;
+    struct metrics *metrics;
+    struct table_request request;
+    struct loaded *loaded;
+    struct note *notes;
+    ARRAY(uint32_t) chain;
+    struct figures *filling;
+};
+
+static struct table *table_new(const struct merge *merge, uint32_t ranks) {
+    struct table *table = job_alloc(merge->job, 1, sizeof *table);
+    table->flat = merge->request.flat;
+    table->ranks = ranks;
+    *ARRAY_PUSH(merge->job, table->rows) = (struct row){.parent = NONE, .name = NONE};
+    return table;
+}
+
+uint32_t table_child(const struct table *table, uint32_t parent, uint32_t name) {
+    return map_get(&table->children, (uint64_t)parent << 32 | name);
+}
+
+static uint32_t row_under(struct merge *merge, struct table *table, uint32_t parent,
+                          const struct image_node *node) {
+    if (node->id == merge->request.focus)
+        return 0;
+    if (parent == NONE || node->kind == NODE_ROOT || node->kind == NODE_LINK)
+        return parent;
+    parent = table->flat ? 0 : parent;
+    uint32_t name = profile_name(merge->profile, merge->loaded, node);
+    uint32_t row = table_child(table, parent, name);
+    uint64_t order =
+        (uint64_t)(merge->loaded->source - merge->profile->sources.items) << 32 | node->id;
+    if (row == NONE) {
+        row = (uint32_t)table->rows.count;
+        struct row made = {parent, name, table->rows.items[parent].depth + 1, .order = order};
+        *ARRAY_PUSH(merge->job, table->rows) = made;
+        map_put(merge->job, &table->children, (uint64_t)parent << 32 | name, row);
+    }
+    table->rows.items[row].order = MIN(table->rows.items[row].order, order);
+    return row;
+}
+
+/* The row that a node belongs to, made if need be, or NONE if it is out of focus. */
+static uint32_t row_of(struct merge *merge, struct table *table, uint32_t node) {
+    const struct image_node *nodes = merge->loaded->image->nodes.items;
+    for (; node != NONE && merge->notes[node].table != table; node = nodes[node].above)
+        *ARRAY_PUSH(merge->job, merge->chain) = node;
+    uint32_t row = merge->request.focus ? NONE : 0;
+    if (node != NONE)
+        row = merge->notes[node].row;
+    while (merge->chain.count) {
+        node = merge->chain.items[--merge->chain.count];
+        row = row_under(merge, table, row, &nodes[node]);
+        merge->notes[node].table = table;
+        merge->notes[node].row = row;
+    }
+    return row;
+}
+
+static struct share *share_of(struct job *job, struct table *table, enum across level,
+                              uint32_t row) {
+    uint32_t *place = &table->rows.items[row].share[level];
+    if (!*place) {
+        *ARRAY_PUSH(job, table->shares[level]) = (struct share){row, .last_cell = NONE};
+        *place = (uint32_t)table->shares[level].count;
+    }
+    return &table->shares[level].items[*place - 1];
+}
+
+/* Feeds a row's reductions with the figures of `weight` threads or ranks. */
+static void reduce(struct merge *merge, const struct table *table, struct row *row,
+                   enum across level, const struct figures *figures, uint32_t weight) {
+    struct metrics *metrics = merge->metrics;
+    size_t count = metrics->reductions.count;
+    if (count && !row->reduced)
+        row->reduced = job_alloc(merge->job, 2 * count, sizeof *row->reduced);
+    struct metric_input input = {figures, .ranks = figures->threads > 0, .all_ranks = table->ranks,
+                                 .region_time_ns = table->level_time_ns[level]};
+    for (size_t i = 0; weight && i < count; i++) {
+        const struct reduction *reduction = &metrics->reductions.items[i];
+        double value = reduction->across == level
+                           ? metric_evaluate(metrics, &reduction->operand, &input)
+                           : NAN;
+        if (isnan(value))
+            continue;
+        double *result = &row->reduced[i];
+        if (reduction->reducer >= REDUCE_SUM)
+            *result += value * weight;
+        else if (!result[count] || (value < *result) == (reduction->reducer == REDUCE_MIN))
+            *result = value;
+        result[count] += weight;
+    }
+}
+
+/* Passes the shares of a thread on to its rank, or those of a rank on to the rows. */
+static void flush(struct merge *merge, struct table *table, enum across level) {
+    FOR_EACH (share, table->shares[level]) {
+        struct row *row = &table->rows.items[share->row];
+        row->share[level] = 0;
+        if (level == ACROSS_RANKS || share->figures.threads)
+            reduce(merge, table, row, level, &share->figures, 1);
+        row->ranks += level == ACROSS_RANKS;
+        figures_absorb(merge->job,
+                       level == ACROSS_RANKS
+                           ? &row->figures
+                           : &share_of(merge->job, table, ACROSS_RANKS, share->row)->figures,
+                       &share->figures);
+    }
+    table->shares[level].count = 0;
+    int64_t *outer =
+        level == ACROSS_RANKS ? &table->region_time_ns : &table->level_time_ns[ACROSS_RANKS];
+    *outer = capped_sum(*outer, table->level_time_ns[level]);
+    table->level_time_ns[level] = 0;
+}
+
+static void add_durations(void *data, double ticks, uint64_t count) {
+    struct merge *merge = data;
+    figures_add_duration(merge->job, merge->filling, ticks * merge->loaded->ns_per_tick, count);
+}
+
+/* Whether the thread was already in a region of this row's name, which then has this time. */
+static bool is_recursive(struct merge *merge, struct table *table, const struct image_node *node,
+                         uint32_t row) {
+    const struct image_node *nodes = merge->loaded->image->nodes.items;
+    for (uint32_t at = node->parent; nodes[at].kind != NODE_ROOT; at = nodes[at].parent)
+        if (nodes[at].kind != NODE_LINK && row_of(merge, table, at) == row)
+            return true;
+    return false;
+}
+
+static void add_node(struct merge *merge, struct table *table, uint32_t index, uint64_t lives) {
+    const struct loaded *loaded = merge->loaded;
+    const struct image_node *node = &loaded->image->nodes.items[index];
+    int64_t children_ns = merge->notes[index].children_ns;
+    merge->notes[index].children_ns = 0;
+    if (node->kind == NODE_ROOT)
+        return;
+    uint64_t so_far = node->stamp < 0 ? loaded->end_ticks - (uint64_t)~node->stamp : 0;
+    int64_t total_ns =
+        node->kind == NODE_LINK ? 0 : loaded_ns(loaded, (double)node->total + (double)so_far);
+    /* Rounding, or a look at a running thread, can leave a parent a little behind its children. */
+    total_ns = MAX(total_ns, children_ns);
+    int64_t *parent_ns = &merge->notes[node->parent].children_ns;
+    *parent_ns = capped_sum(*parent_ns, total_ns);
+
+    struct figures figures = {node->calls,
+                              node->unfinished + (node->stamp < 0),
+                              .total_ns = total_ns,
+                              .self_ns = total_ns - children_ns,
+                              .min_ns = loaded_ns(loaded, (double)node->min),
+                              .max_ns = loaded_ns(loaded, (double)node->max)};
+    if (node->kind == NODE_LINK || (!figures.calls && !figures.open_calls && !total_ns))
+        return;
+    uint32_t row = row_of(merge, table, index);
+    if (row == NONE || row == 0)
+        return;
+    if (table->flat && is_recursive(merge, table, node, row))
+        figures.total_ns = 0;
+    merge->filling = &figures;
+    image_durations(loaded->image, node, add_durations, merge);
+    table->level_time_ns[ACROSS_THREADS] =
+        capped_sum(table->level_time_ns[ACROSS_THREADS], figures.self_ns);
+    struct figures *sum = &share_of(merge->job, table, ACROSS_THREADS, row)->figures;
+    figures_absorb(merge->job, sum, &figures);
+    sum->threads = MAX(MIN(lives, sum->calls + sum->open_calls), 1);
+}
+
+/* Adds a counter's value once to each distinct row on its path. */
+static void add_cell(struct merge *merge, struct table *table, uint32_t index) {
+    const struct image *image = merge->loaded->image;
+    const struct image_cell *cell = &image->cells.items[index];
+    if (!cell->value || row_of(merge, table, cell->node) == NONE)
+        return;
+    uint32_t counter =
+        texts_add(merge->job, &merge->profile->counters, image->names.items[cell->name].text);
+    for (uint32_t at = cell->node;; at = image->nodes.items[at].above) {
+        uint32_t row = at == NONE ? 0 : row_of(merge, table, at);
+        struct share *share = share_of(merge->job, table, ACROSS_THREADS, row);
+        if (share->last_cell != index)
+            tally_add(merge->job, &share->figures.counters, counter, cell->value);
+        share->last_cell = index;
+        if (row == 0)
+            return;
+    }
+}
+
+static void add_thread(struct merge *merge, struct table *table,
+                       const struct image_thread *thread) {
+    const struct image *image = merge->loaded->image;
+    for (uint32_t at = thread->last_node; at != NONE; at = image->nodes.items[at].previous)
+        add_node(merge, table, at, thread->lives);
+    for (uint32_t at = thread->last_cell; at != NONE; at = image->cells.items[at].previous)
+        add_cell(merge, table, at);
+    flush(merge, table, ACROSS_THREADS);
+}
+
+static void finish(struct merge *merge, struct table *table) {
+    size_t count = merge->metrics->reductions.count;
+    table->level_time_ns[ACROSS_RANKS] = table->region_time_ns;
+    FOR_EACH (row, table->rows) {
+        /* A rank without the row counts as having spent nothing there. */
+        reduce(merge, table, row, ACROSS_RANKS, &(struct figures){0}, table->ranks - row->ranks);
+        for (size_t i = 0; i < count; i++) {
+            if (!row->reduced[count + i])
+                row->reduced[i] = NAN;
+            else if (merge->metrics->reductions.items[i].reducer == REDUCE_AVG)
+                row->reduced[i] /= row->reduced[count + i];
+        }
+    }
+    for (size_t level = 0; level < ACROSS_KINDS; level++)
+        job_free(table->shares[level].items);
+}
+
+static void add_process(struct merge *merge, table_list *tables) {
+    const struct image *image = merge->loaded->image;
+    merge->notes = job_alloc(merge->job, image->nodes.count, sizeof *merge->notes);
+    FOR_EACH (thread, image->threads) {
+        if (thread->stale)
+            continue;
+        add_thread(merge, tables->items[0], thread);
+        if (!merge->request.per_thread)
+            continue;
+        struct table *own = table_new(merge, 1);
+        own->thread = *thread;
+        own->pid = image->header.identity.pid;
+        add_thread(merge, own, thread);
+        flush(merge, own, ACROSS_RANKS);
+        finish(merge, own);
+        *ARRAY_PUSH(merge->job, *tables) = own;
+    }
+    job_free(merge->notes);
+}
+
+table_list tables_build(struct profile *profile, struct metrics *metrics,
+                        struct table_request request) {
+    struct merge merge = {profile->job, profile, metrics, .request = request};
+    table_list tables = {0};
+    struct table *all = table_new(&merge, profile->ranks);
+    *ARRAY_PUSH(merge.job, tables) = all;
+    FOR_EACH (source, profile->sources) {
+        if (source > profile->sources.items && source->rank != source[-1].rank)
+            flush(&merge, all, ACROSS_RANKS);
+        merge.loaded = profile_load(profile, source);
+        if (merge.loaded) {
+            add_process(&merge, &tables);
+            profile_unload(profile, merge.loaded);
+        }
+    }
+    flush(&merge, all, ACROSS_RANKS);
+    finish(&merge, all);
+    return tables;
+}
+
+double table_value(const struct table *table, const struct row *row, struct metrics *metrics,
+                   const struct expression *expression) {
+    return metric_evaluate(metrics, expression,
+                           &(struct metric_input){&row->figures, row->reduced,
+                                                  table->region_time_ns, row->ranks, table->ranks});
+}

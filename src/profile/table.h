@@ -1,0 +1,53 @@
+/* The merged tree, or the flat list, of some threads of a profile. */
+#pragma once
+
+#include "profile/metric.h"
+#include "profile/profile.h"
+
+struct row {
+    uint32_t parent; /* Row 0 is the top, which has no name and holds the counters' totals. */
+    uint32_t name;
+    uint32_t depth;
+    uint32_t ranks;
+    uint64_t order; /* Smaller for a row that was first entered earlier. */
+    struct figures figures;
+    double *reduced; /* A result for each reduction, then how many values went into each. */
+    uint32_t share[ACROSS_KINDS]; /* While merging: one more than its place in `shares`, or 0. */
+};
+
+/* A row's figures in the thread, or the rank, that is being merged. */
+struct share {
+    uint32_t row;
+    uint32_t last_cell;
+    struct figures figures;
+};
+
+struct table {
+    bool flat;
+    ARRAY(struct row) rows; /* Each comes after its parent. */
+    struct map children;
+    ARRAY(struct share) shares[ACROSS_KINDS];
+    int64_t level_time_ns[ACROSS_KINDS]; /* The region time of those shares. */
+    int64_t region_time_ns;              /* The sum of all self times. */
+    uint32_t ranks;
+    struct image_thread thread; /* These two are set in the table of one thread. */
+    int32_t pid;
+};
+
+struct table_request {
+    bool flat;
+    bool per_thread;
+    uint32_t focus; /* If not 0, only what lies under the node with this id. */
+};
+
+/* The first table has every thread. Under `per_thread`, one follows for each thread. */
+typedef ARRAY(struct table *) table_list;
+
+table_list tables_build(struct profile *profile, struct metrics *metrics,
+                        struct table_request request);
+
+/* The row with this name under `parent`, or NONE. */
+uint32_t table_child(const struct table *table, uint32_t parent, uint32_t name);
+
+double table_value(const struct table *table, const struct row *row, struct metrics *metrics,
+                   const struct expression *expression);

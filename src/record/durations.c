@@ -1,0 +1,85 @@
+#include "record/durations.h"
+
+#include "record/process.h"
+#include "record/warn.h"
+
+void durations_clear(struct node *node) {
+    node->calls = 0;
+    node->total = 0;
+    node->stamp = 0;
+    node->min = 0;
+    node->max = 0;
+    node->unfinished = 0;
+    node->pending = 0;
+    node->usual_min = 1;
+    node->usual_max = 0;
+    if (!node->histogram)
+        return;
+    memset(node->histogram->dense, 0, sizeof node->histogram->dense);
+    for (struct overflow_record *part = &node->histogram->head; part; part = part->next)
+        memset(part->sparse, 0, sizeof part->sparse);
+}
+
+uint64_t durations_elapsed(const struct node *node, uint64_t now) {
+    int64_t elapsed = (int64_t)(now - (uint64_t)~node->stamp);
+    if (elapsed >= 0)
+        return (uint64_t)elapsed;
+    incident(INCIDENT_CLOCK);
+    return 0;
+}
+
+static void *add_part(struct thread *thread, const struct node *node, enum record_type type,
+                      size_t size) {
+    struct overflow_record *part = thread_reserve(thread, type, size);
+    if (!part) {
+        incident(INCIDENT_NO_HISTOGRAM);
+        return NULL;
+    }
+    part->node = node->id;
+    arena_publish(&thread->arena);
+    return part;
+}
+
+void durations_carry(struct thread *thread, struct node *node, unsigned bucket) {
+    process_anchor();
+    for (struct overflow_record *part = &node->histogram->head; part; part = part->next) {
+        for (size_t i = 0; i < COUNT_OF(part->sparse); i++) {
+            sparse_count count = part->sparse[i];
+            if (!count || count >> SPARSE_SHIFT == bucket) {
+                part->sparse[i] = (count ? count : (sparse_count)bucket << SPARSE_SHIFT) + 1;
+                return;
+            }
+        }
+        if (!part->next)
+            part->next = add_part(thread, node, RECORD_OVERFLOW, sizeof *part);
+    }
+}
+
+static void file(struct thread *thread, struct node *node, uint64_t duration) {
+    if (!node->histogram)
+        node->histogram = add_part(thread, node, RECORD_HISTOGRAM, sizeof *node->histogram);
+    unsigned bucket = bucket_of(duration);
+    if (node->histogram && (bucket >= DENSE_BUCKETS || ++node->histogram->dense[bucket] == 0))
+        durations_carry(thread, node, bucket);
+}
+
+void durations_finish(struct thread *thread, struct node *node, uint64_t now) {
+    uint64_t duration = durations_elapsed(node, now);
+    node->min = node->calls ? MIN(node->min, duration) : duration;
+    node->max = MAX(node->max, duration);
+    SIGNAL_FENCE();
+    node->stamp = (int64_t)now;
+    node->total += duration;
+    node->calls++;
+
+    uint32_t earlier = node->pending;
+    node->pending = duration <= LONGEST_DENSE ? (uint32_t)duration + BUCKET_BIAS : 0;
+    if (earlier)
+        file(thread, node, earlier - BUCKET_BIAS);
+    if (!node->pending)
+        file(thread, node, duration);
+
+    bool ready = node->histogram && node->pending;
+    node->usual_min = ready ? (uint32_t)node->min : 1;
+    node->usual_max = ready ? MIN(node->max, LONGEST_DENSE) : 0;
+}

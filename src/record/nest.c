@@ -1,0 +1,254 @@
+#include "record/nest.h"
+
+#include "base/demangle.h"
+#include "base/text.h"
+#include "record/durations.h"
+#include "record/names.h"
+#include "record/process.h"
+#include "record/warn.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Begins without ends must not take memory without bound. */
+enum {
+    MOST_FRAMES = 1 << 20
+};
+
+struct frame {
+    uint64_t key;
+    struct node *node;   /* NULL if the call is not recorded. */
+    struct node *before; /* The cursor to go back to. */
+    bool suspends;       /* `before` is at the deepest level, and waits while this call runs. */
+    uint64_t spent;      /* How long `before` had run by then. */
+};
+
+enum ending {
+    ENDING_FINISHED,
+    ENDING_ABANDONED,
+    ENDING_DISCARDED
+};
+
+static bool is_timed(const struct node *node) {
+    return node && node->kind != NODE_LINK;
+}
+
+static void echo(const struct node *node, bool begins) {
+    if (!recorder.settings.echo || recorder.rank > 0 || !is_timed(node))
+        return;
+    char plain[DEMANGLED_SIZE];
+    char shown[SHOWN_SIZE] = "";
+    char line[2 * SHOWN_SIZE + 8];
+    if (begins)
+        text_escape(node->label ? demangle(node->label->text, plain) : "(other)", shown,
+                    sizeof shown);
+    int length = snprintf(line, sizeof line, "%*s%s%s\n", MIN(4 * (node->depth - 1), SHOWN_SIZE),
+                          "", shown, begins ? " {" : "}");
+    say_raw(line, (size_t)length);
+}
+
+static struct frame *push_frame(struct thread *thread, uint64_t key) {
+    size_t count = thread->frame_count;
+    if (thread->untracked || count == MOST_FRAMES ||
+        !pages_grow((void **)&thread->frames, &thread->frames_size,
+                    (count + 1) * sizeof *thread->frames)) {
+        thread->untracked++;
+        incident(INCIDENT_UNTRACKED);
+        return NULL;
+    }
+    thread->frames[count] = (struct frame){.key = key, .before = thread_node(thread)};
+    STORE(thread->frame_count, count + 1);
+    return &thread->frames[count];
+}
+
+/* The node that a call begun now is recorded in, or NULL. */
+static struct node *place(struct thread *thread, const struct label *label, bool too_deep) {
+    struct node *current = thread_node(thread);
+    int64_t levels = recorder.settings.record_depth;
+    if (!LOAD(recorder.enabled) || (levels && current->depth >= levels))
+        return NULL;
+    if (current->kind == NODE_OTHER) {
+        incident(INCIDENT_TOO_MANY_PATHS);
+        return NULL;
+    }
+    if (too_deep && incident(INCIDENT_TOO_DEEP))
+        warn(INCIDENT_TOO_DEEP, "regions nest over %" PRId64 " deep (TAKT_MAX_DEPTH)",
+             recorder.settings.max_depth);
+    if (too_deep && (current->kind == NODE_LINK || key_is_link(label->key)))
+        return NULL;
+    struct node *node =
+        tree_child(thread, too_deep ? node_at(current->entry.parent) : current, label);
+    if (!node)
+        incident(INCIDENT_NO_SPACE);
+    return node;
+}
+
+void nest_begin(struct thread *thread, const struct label *label) {
+    struct node *current = thread_node(thread);
+    bool too_deep = current->depth >= recorder.settings.max_depth;
+    struct node *node = thread->untracked ? NULL : place(thread, label, too_deep);
+    struct frame *frame = NULL;
+    if (thread->frame_count || !node || too_deep || node->kind == NODE_OTHER) {
+        frame = push_frame(thread, label->key);
+        if (!frame || !node)
+            return;
+        frame->node = node;
+    }
+    echo(node, true);
+    thread_move(thread, node);
+    if (!is_timed(node))
+        return;
+    uint64_t now = recorder_ticks();
+    if (too_deep) {
+        /* Siblings must not overlap, so each moment goes to the innermost of the deep calls. */
+        frame->suspends = true;
+        frame->spent = durations_elapsed(current, now);
+        current->stamp = (int64_t)now;
+        current->total += frame->spent;
+    }
+    node->stamp = (int64_t)~now;
+}
+
+static bool has_open(const struct thread *thread) {
+    return thread->frame_count || thread_node(thread) != thread->root;
+}
+
+static void end_innermost(struct thread *thread, uint64_t now, enum ending ending) {
+    struct node *current = thread_node(thread);
+    struct frame frame = {.node = current};
+    if (thread->frame_count) {
+        frame = thread->frames[thread->frame_count - 1];
+        STORE(thread->frame_count, thread->frame_count - 1);
+    } else {
+        frame.before = node_at(current->entry.parent);
+    }
+    if (is_timed(frame.node) && ending == ENDING_FINISHED) {
+        durations_finish(thread, current, now);
+    } else if (is_timed(frame.node)) {
+        uint64_t elapsed = ending == ENDING_ABANDONED ? durations_elapsed(current, now) : 0;
+        current->stamp = (int64_t)now;
+        current->total += elapsed;
+        current->unfinished += ending == ENDING_ABANDONED;
+    }
+    if (frame.suspends) {
+        frame.before->total -= frame.spent;
+        frame.before->stamp = (int64_t) ~(now - frame.spent);
+    }
+    thread_move(thread, frame.before);
+    echo(frame.node, false);
+}
+
+static bool key_matches(uint64_t open, uint64_t wanted) {
+    return wanted == KEY_LINK ? key_is_link(open) : open == wanted;
+}
+
+/* How many open calls lie inside the innermost one with this key, or -1 if there is none. */
+static int64_t calls_inside(const struct thread *thread, uint64_t key) {
+    int64_t inside = 0;
+    for (size_t i = thread->frame_count; i-- > 0; inside++)
+        if (key_matches(thread->frames[i].key, key))
+            return inside;
+    const struct node *node = thread->frame_count ? thread->frames[0].before : thread_node(thread);
+    for (; node != thread->root; node = node_at(node->entry.parent), inside++)
+        if (key_matches(node->entry.key, key))
+            return inside;
+    return -1;
+}
+
+static uint64_t innermost_key(const struct thread *thread) {
+    return thread->frame_count ? thread->frames[thread->frame_count - 1].key
+                               : thread_node(thread)->entry.key;
+}
+
+/* Puts a call into words for a warning. */
+static const char *describe(uint64_t key, const char *text, char out[SHOWN_SIZE + 2]) {
+    if (key_is_link(key))
+        return "a context";
+    const struct name_record *name =
+        registry_get(key_is_function(key) ? &process->functions : &process->names, key);
+    char plain[DEMANGLED_SIZE];
+    if (name)
+        text = name->flags & NAME_SYMBOL ? demangle(name->text, plain) : name->text;
+    if (!text)
+        return "a region";
+    char shown[SHOWN_SIZE];
+    snprintf(out, SHOWN_SIZE + 2, "'%s'", text_escape(text, shown, sizeof shown));
+    return out;
+}
+
+/* Whether an end that matches nothing follows from something that is known already. */
+static bool is_excused(struct thread *thread, uint64_t key) {
+    for (size_t i = 0; key && i < EXCUSED_ENDS; i++) {
+        if (key_matches(thread->excused[i], key)) {
+            thread->excused[i] = 0;
+            return true;
+        }
+    }
+    if (!has_open(thread) && thread->dropped_open) {
+        thread->dropped_open--;
+        return true;
+    }
+    /* Compilers balance their hooks, and a forked child is still inside its parent's regions. */
+    bool forked = process->store.header->identity.pid != recorder.first_pid;
+    return (key && key_is_function(key)) || !LOAD(recorder.enabled) ||
+           (forked && !has_open(thread));
+}
+
+static void note_stray(struct thread *thread, const struct label *label) {
+    if (is_excused(thread, label->key) || !incident(INCIDENT_STRAY_END))
+        return;
+    char names[2][SHOWN_SIZE + 2];
+    const char *ended = label->key ? describe(label->key, label->text, names[0]) : "a region";
+    if (has_open(thread))
+        warn(INCIDENT_STRAY_END, "the end of %s came inside %s, and no begin was recorded for it",
+             ended, describe(innermost_key(thread), NULL, names[1]));
+    else
+        warn(INCIDENT_STRAY_END, "the end of %s came when no region was open", ended);
+}
+
+static void note_missing(struct thread *thread, const struct label *label) {
+    uint64_t open = innermost_key(thread);
+    thread->excused[thread->excused_next++ % EXCUSED_ENDS] = open;
+    char names[2][SHOWN_SIZE + 2];
+    if (incident(INCIDENT_MISSING_END))
+        warn(INCIDENT_MISSING_END, "%s ended while %s was still open inside it",
+             describe(label->key, label->text, names[0]), describe(open, NULL, names[1]));
+}
+
+void nest_end(struct thread *thread, const struct label *label) {
+    uint64_t now = recorder_ticks();
+    if (thread->untracked) {
+        thread->untracked--;
+        return;
+    }
+    int64_t inside = -1;
+    if (label->key)
+        inside = calls_inside(thread, label->key);
+    else if (has_open(thread) && !key_is_link(innermost_key(thread)))
+        inside = 0;
+    if (inside < 0)
+        note_stray(thread, label);
+    for (; inside >= 0; inside--) {
+        if (inside)
+            note_missing(thread, label);
+        end_innermost(thread, now, ENDING_FINISHED);
+    }
+}
+
+static uint64_t end_all(struct thread *thread, enum ending ending) {
+    uint64_t count = thread->untracked;
+    thread->untracked = 0;
+    for (uint64_t now = recorder_ticks(); has_open(thread); count++)
+        end_innermost(thread, now, ending);
+    return count;
+}
+
+void nest_discard(struct thread *thread) {
+    thread->dropped_open += end_all(thread, ENDING_DISCARDED);
+}
+
+void nest_abandon(struct thread *thread) {
+    end_all(thread, ENDING_ABANDONED);
+    thread->dropped_open = 0;
+    memset(thread->excused, 0, sizeof thread->excused);
+}

@@ -1,0 +1,72 @@
+/* The recorder's state in one process, from start-up to exit. */
+#pragma once
+
+#include "base/registry.h"
+#include "base/settings.h"
+#include "base/system.h"
+#include "store/writer.h"
+
+/* What a forked child inherits. */
+struct recorder {
+    struct settings settings;
+    enum clock_kind clock;
+    bool enabled;
+    bool supervised; /* `takt run` will show the warnings. */
+    int level;
+    int32_t rank;
+    pid_t first_pid; /* Any other process is a fork of this one. */
+    pid_t exiting_pid;
+    struct anchor started;
+    char folder[PATH_MAX]; /* Empty if the data stays in memory. */
+};
+
+/* What a forked child finds zeroed, locks included, so that it starts its own data. */
+struct process {
+    uint32_t lock;
+    uint32_t epoch;   /* Changes whenever the threads must look at the state again. */
+    uint32_t blinds;  /* How often the annotations have been told to stop calling. */
+    uint32_t unloads; /* How often instrumented code has been unloaded. */
+    uint32_t warned;  /* A bit for each enum incident. */
+    uint32_t anchoring;
+    uint32_t node_count;
+    uint32_t path_count;
+    uint32_t name_count;
+    uint32_t thread_count;
+    bool failed; /* Not even memory could be had for the data. */
+    struct thread *threads;
+    struct thread *spare_threads;
+    struct module *modules;
+    struct registry names;
+    struct registry functions;
+    struct arena arena; /* Names and warnings. Used under the lock. */
+    struct store store;
+};
+
+extern struct recorder recorder;
+extern struct process *process;
+
+/* Reads the settings, once. Returns false if the recorder cannot be used from this call. */
+bool recorder_start(void);
+
+/* The lock over `process`. Its holder takes no signal, and errno is restored on release. */
+void process_lock(struct shield *shield);
+void process_unlock(const struct shield *shield);
+
+/* Starts this process's data if it has none yet. Needs the lock. Returns false if it cannot. */
+bool process_open(void);
+
+/* The header of this process's data, or NULL if it has none. */
+struct process_header *process_header(void);
+
+/* Room for a record in the process's own arena, or NULL. Needs the lock. */
+void *process_reserve(enum record_type type, size_t size);
+
+/* Renews the latest anchor, so that a killed process still gives a good clock rate. */
+void process_anchor(void);
+
+/* Notes that the process is about to exit or exec, or that an exec has failed. */
+void process_set_state(enum process_state state);
+
+ALWAYS_INLINE uint64_t recorder_ticks(void) {
+    return clock_ticks(recorder.clock);
+}

@@ -1,0 +1,19 @@
+/* Names for function addresses, from the ELF symbol tables of the files that are mapped.
+ *
+ * The kernel's list of mappings is used rather than the loader's, whose lock the program may be
+ * holding. Both calls need the process lock. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    SYMBOL_SPARE_SIZE = 96
+};
+
+/* The symbol that starts at `address`. Failing that, "module+0xoffset", written in `spare`. */
+const char *symbol_at(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]);
+
+/* Forgets one module that is not mapped any more, and gives the addresses that it had. Returns
+ * false if there is none. */
+bool symbols_drop_unloaded(uintptr_t *low, uintptr_t *high);

@@ -1,0 +1,210 @@
+#include "record/thread.h"
+
+#include "record/control.h"
+#include "record/nest.h"
+#include "record/process.h"
+#include "record/tree.h"
+#include "record/warn.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <takt/common.h>
+#include <unistd.h>
+
+static struct thread nobody;
+THREAD_LOCAL struct thread *this_thread = &nobody;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+void thread_forget(void) {
+    this_thread = &nobody;
+}
+
+void thread_note_name(void) {
+    if (this_thread->record)
+        prctl(PR_GET_NAME, this_thread->record->name);
+}
+
+void *thread_reserve(struct thread *thread, enum record_type type, size_t size) {
+    void *record = arena_reserve(&thread->arena, type, size);
+    if (record || LOAD(process->store.header->full_errno))
+        return record;
+    struct shield shield;
+    process_lock(&shield);
+    store_extend(&process->store, &thread->arena, size);
+    process_unlock(&shield);
+    process_anchor();
+    return arena_reserve(&thread->arena, type, size);
+}
+
+static struct thread *create(void) {
+    struct arena arena = {.thread = process->thread_count + 1};
+    if (!store_extend(&process->store, &arena, sizeof(struct thread_record) + sizeof(struct node)))
+        return NULL;
+    struct thread *thread = pages_get_unforked(sizeof *thread);
+    if (!thread)
+        return NULL;
+    process->thread_count++;
+    thread->arena = arena;
+    thread->record = arena_reserve(&thread->arena, RECORD_THREAD, sizeof *thread->record);
+    thread->record->id = arena.thread;
+    thread->record->generation = process->store.header->generation;
+    arena_publish(&thread->arena);
+    if (!tree_plant(thread)) {
+        pages_put(thread, sizeof *thread);
+        return NULL;
+    }
+    thread->next = process->threads;
+    PUBLISH(process->threads, thread);
+    return thread;
+}
+
+/* Gives the calling thread the tree of one that has ended, or a new one. */
+static struct thread *attach(void) {
+    if (LOAD(process->failed))
+        return NULL;
+    struct process_header *header = process_header();
+    if (header && LOAD(header->full_errno) && !LOAD(process->spare_threads))
+        return NULL;
+    struct shield shield;
+    process_lock(&shield);
+    struct thread *thread = process->spare_threads;
+    if (thread)
+        STORE(process->spare_threads, thread->next_spare);
+    else if (process_open())
+        thread = create();
+    if (thread) {
+        thread_move(thread, thread->root);
+        thread->epoch = process->epoch - 1;
+        thread->saved_errno = shield.saved_errno;
+        thread->record->tid = (int32_t)syscall(SYS_gettid);
+        thread->record->ended = false;
+        thread->record->lives++;
+        this_thread = thread;
+        thread_note_name();
+    }
+    process_unlock(&shield);
+    if (thread && has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    return thread;
+}
+
+static void forget_counters(struct thread *thread) {
+    memset(thread->counters, 0, sizeof thread->counters);
+    if (thread->totals)
+        memset(thread->totals, 0, thread->totals_size);
+}
+
+static void catch_up(struct thread *thread) {
+    thread->epoch = __atomic_load_n(&process->epoch, __ATOMIC_SEQ_CST);
+    uint32_t generation = LOAD(process->store.header->generation);
+    uint32_t blinds = LOAD(process->blinds);
+    bool was_reset = thread->record->generation != generation;
+    if (was_reset || thread->blinds != blinds)
+        nest_discard(thread);
+    thread->blinds = blinds;
+    if (was_reset) {
+        tree_clear(thread);
+        forget_counters(thread);
+        thread->record->lives = 1;
+        PUBLISH(thread->record->generation, generation);
+    }
+    uint32_t unloads = LOAD(process->unloads);
+    if (thread->unloads != unloads)
+        tree_forget_functions(thread);
+    thread->unloads = unloads;
+}
+
+static struct thread *hold(struct thread *thread) {
+    thread_hold(thread, thread->cursor);
+    thread->saved_errno = errno;
+    return thread;
+}
+
+struct thread *thread_enter(bool counted) {
+    if (!LOAD(takt_bound_))
+        return NULL;
+    struct thread *thread = this_thread;
+    if (!recorder_start() || (thread->record && !(thread->cursor & CURSOR_READY))) {
+        if (counted)
+            incident(INCIDENT_REENTRY);
+        return NULL;
+    }
+    if (!LOAD(takt_bound_)) /* Starting the recorder has just settled it. */
+        return NULL;
+    thread = thread->record ? hold(thread) : attach();
+    if (!thread && counted)
+        incident(INCIDENT_NO_SPACE);
+    if (thread && thread->epoch != ACQUIRE(process->epoch))
+        catch_up(thread);
+    return thread;
+}
+
+static void shut_gates(struct thread *thread) {
+    __atomic_store_n(&thread->plain_gate, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread->counter_gate, 0, __ATOMIC_SEQ_CST);
+}
+
+static void set_gates(struct thread *thread, bool enabled) {
+    bool plain = enabled && !thread->frame_count && !thread->untracked &&
+                 recorder.clock == CLOCK_KIND_COUNTER && !recorder.settings.echo;
+    if (LOAD(thread->plain_gate) == plain && LOAD(thread->counter_gate) == enabled)
+        return;
+    __atomic_store_n(&thread->plain_gate, plain, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread->counter_gate, enabled, __ATOMIC_SEQ_CST);
+    /* threads_interrupt changes the epoch and then shuts the gates, so one of us sees the other. */
+    if (thread->epoch != __atomic_load_n(&process->epoch, __ATOMIC_SEQ_CST))
+        shut_gates(thread);
+}
+
+void thread_leave(struct thread *thread) {
+    bool enabled = LOAD(recorder.enabled);
+    set_gates(thread, enabled);
+    errno = thread->saved_errno;
+    thread_release(thread, thread->cursor | CURSOR_READY);
+    if (!enabled && !thread->frame_count && thread_node(thread) == thread->root)
+        control_settle();
+}
+
+void threads_interrupt(void) {
+    __atomic_fetch_add(&process->epoch, 1, __ATOMIC_SEQ_CST);
+    for (struct thread *thread = process->threads; thread; thread = thread->next)
+        shut_gates(thread);
+}
+
+bool threads_idle(void) {
+    for (struct thread *thread = ACQUIRE(process->threads); thread; thread = thread->next)
+        if (LOAD(thread->frame_count) ||
+            node_at(LOAD(thread->cursor) | CURSOR_READY) != thread->root)
+            return false;
+    return true;
+}
+
+static void retire(void *unused) {
+    (void)unused;
+    struct thread *thread = this_thread;
+    if (!thread->record)
+        return;
+    /* The thread may have been cancelled in the middle of a call, and be held already. */
+    thread_move(thread, thread_node(thread));
+    SIGNAL_FENCE();
+    catch_up(thread);
+    nest_abandon(thread);
+    forget_counters(thread);
+    thread_note_name();
+    thread->record->ended = true;
+    struct shield shield;
+    process_lock(&shield);
+    thread->next_spare = process->spare_threads;
+    STORE(process->spare_threads, thread);
+    thread_forget();
+    process_unlock(&shield);
+    control_settle();
+}
+
+void thread_set_up(void) {
+    has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+}

@@ -1,0 +1,116 @@
+/* Each thread's state, and the two ways into it.
+ *
+ * The short way is a gate: one test says that recording is on, that the thread has seen every
+ * change of state, and that no takt call is under way beneath a signal handler. All else goes the
+ * long way, through thread_enter. */
+#pragma once
+
+#include "store/writer.h"
+
+/* A cursor is the address of a node's entry, plus this bit unless a takt call is under way. */
+#define CURSOR_READY ((uintptr_t)1)
+
+enum {
+    COUNTER_SLOTS = 64,
+    EXCUSED_ENDS = 8
+};
+
+/* The cell that a counter was last added to. */
+struct counter_slot {
+    uintptr_t cursor;
+    struct cell *cell;
+    uint64_t total;
+};
+
+/* Lives in memory that a forked child finds zeroed, which shuts its gates. */
+struct thread {
+    uintptr_t cursor;
+    uintptr_t plain_gate;   /* CURSOR_READY or 0: regions may take the short path. */
+    uintptr_t counter_gate; /* The same for counters. */
+    char *table;            /* Cursors of nodes and cells, hashed by parent and key. */
+    uint64_t table_mask;    /* In bytes. */
+    struct counter_slot counters[COUNTER_SLOTS + 1]; /* The last is never filled. */
+
+    size_t table_count;
+    uint64_t *totals; /* Of the counters that have no slot. */
+    size_t totals_size;
+    struct frame *frames; /* Open calls that the tree alone cannot describe. */
+    size_t frames_size;
+    size_t frame_count;
+    uint64_t untracked;    /* Open calls that even the frames had no room for. */
+    uint64_t dropped_open; /* Calls that were discarded while open, whose ends are still to come. */
+    uint64_t excused[EXCUSED_ENDS]; /* Keys of the latest calls that another end has closed. */
+    unsigned excused_next;
+
+    uint32_t epoch;
+    uint32_t blinds;
+    uint32_t unloads;
+    int saved_errno;
+    struct arena arena;
+    struct thread_record *record;
+    struct node *root;
+    struct thread *next;
+    struct thread *next_spare;
+};
+
+/* Never NULL: until a thread first records, it points at a state whose gates are shut. */
+extern THREAD_LOCAL struct thread *this_thread;
+
+ALWAYS_INLINE struct node *node_at(uintptr_t cursor) {
+    return (struct node *)(cursor - CURSOR_READY - offsetof(struct node, entry));
+}
+
+ALWAYS_INLINE uintptr_t cursor_at(const struct entry *entry) {
+    return (uintptr_t)entry + CURSOR_READY;
+}
+
+/* The node under the cursor, and a move of the cursor, during a takt call. */
+ALWAYS_INLINE struct node *thread_node(const struct thread *thread) {
+    return node_at(thread->cursor | CURSOR_READY);
+}
+
+ALWAYS_INLINE void thread_move(struct thread *thread, const struct node *node) {
+    STORE(thread->cursor, (uintptr_t)&node->entry);
+}
+
+/* Another thread may shut a gate at any time. A plain read folds into the test, and is as good as
+ * a relaxed one on the supported CPUs. */
+#ifdef __SANITIZE_THREAD__
+#define GATE_OPEN(gate, cursor) (LOAD(gate) & (cursor))
+#else
+#define GATE_OPEN(gate, cursor) LIKELY((gate) & (cursor))
+#endif
+
+/* Brackets a call that has passed a gate. */
+ALWAYS_INLINE void thread_hold(struct thread *thread, uintptr_t cursor) {
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+    (void)cursor;
+    __asm__ volatile("decq %0" : "+m"(thread->cursor) : : "memory");
+#else
+    STORE(thread->cursor, cursor - CURSOR_READY);
+    SIGNAL_FENCE();
+#endif
+}
+
+ALWAYS_INLINE void thread_release(struct thread *thread, uintptr_t cursor) {
+    SIGNAL_FENCE();
+    STORE(thread->cursor, cursor);
+}
+
+/* The long way in: sets the thread up, or brings it up to date. Returns NULL if the call is to be
+ * ignored. `counted` says whether ignoring it for being re-entrant is an incident. */
+struct thread *thread_enter(bool counted);
+void thread_leave(struct thread *thread);
+
+/* Room for a record in the thread's arena, or NULL. May take the lock. */
+void *thread_reserve(struct thread *thread, enum record_type type, size_t size);
+
+/* Sends every thread the long way on its next call. Needs the lock. */
+void threads_interrupt(void);
+
+/* Whether no thread has a call open. */
+bool threads_idle(void);
+
+void thread_set_up(void);
+void thread_forget(void);
+void thread_note_name(void);

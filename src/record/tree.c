@@ -1,0 +1,163 @@
+#include "record/tree.h"
+
+#include "record/durations.h"
+#include "record/names.h"
+#include "record/process.h"
+#include "record/warn.h"
+
+#include <inttypes.h>
+
+const struct entry no_entry;
+
+static struct entry *entry_of(struct record *record) {
+    if (record->type == RECORD_CELL)
+        return &((struct cell *)record)->entry;
+    return record->type == RECORD_NODE ? &((struct node *)record)->entry : NULL;
+}
+
+static void table_put(struct thread *thread, const struct entry *entry) {
+    for (uint64_t at = table_start(entry->parent, entry->key);; at += sizeof(uintptr_t)) {
+        uintptr_t *slot = (uintptr_t *)(thread->table + (at & thread->table_mask));
+        if (!entry_at(*slot)->parent) {
+            *slot = cursor_at(entry);
+            thread->table_count++;
+            return;
+        }
+    }
+}
+
+static size_t table_size(const struct thread *thread) {
+    return thread->table_mask + sizeof(uintptr_t);
+}
+
+static void table_fill(struct thread *thread) {
+    uintptr_t *slots = (uintptr_t *)thread->table;
+    for (size_t i = 0; i < table_size(thread) / sizeof *slots; i++)
+        slots[i] = cursor_at(&no_entry);
+    thread->table_count = 0;
+    struct arena_position position = {0};
+    for (struct record *record; (record = arena_next(&thread->arena, &position));) {
+        const struct entry *entry = entry_of(record);
+        if (entry && entry->parent)
+            table_put(thread, entry);
+    }
+}
+
+/* Makes room for one more entry. The table is kept sparse, so that the first probe nearly always
+ * hits, until it is too large for the caches anyway. */
+static bool table_prepare(struct thread *thread) {
+    size_t slots = table_size(thread) / sizeof(uintptr_t);
+    if (thread->table && thread->table_count < slots / (slots < 1 << 17 ? 8 : 2))
+        return true;
+    size_t size = thread->table ? 2 * table_size(thread) : 4096;
+    char *table = pages_get(size);
+    if (!table)
+        return false;
+    pages_put(thread->table, table_size(thread));
+    thread->table = table;
+    thread->table_mask = size - sizeof(uintptr_t);
+    table_fill(thread);
+    return true;
+}
+
+static struct node *add_node(struct thread *thread, struct node *parent, enum node_kind kind,
+                             const struct label *label) {
+    struct node *node =
+        table_prepare(thread) ? thread_reserve(thread, RECORD_NODE, sizeof *node) : NULL;
+    if (!node)
+        return NULL;
+    node->id = FETCH_ADD(process->node_count, 1) + 1;
+    node->kind = (uint16_t)kind;
+    node->entry.key = KEY_OTHER; /* A root must not match a site whose key is still 0. */
+    durations_clear(node);
+    if (parent) {
+        node->parent = parent->id;
+        node->label = label->name;
+        node->name = label->name ? label->name->id : label->origin;
+        node->depth = (uint16_t)(kind == NODE_LINK ? MAX(parent->depth, label->origin_depth)
+                                                   : parent->depth + 1);
+        node->entry = (struct entry){label->key, cursor_at(&parent->entry)};
+        table_put(thread, &node->entry);
+    }
+    arena_publish(&thread->arena);
+    return node;
+}
+
+bool tree_plant(struct thread *thread) {
+    thread->root = add_node(thread, NULL, NODE_ROOT, NULL);
+    return thread->root;
+}
+
+static struct node *find_node(const struct thread *thread, struct node *parent, uint64_t key) {
+    uintptr_t found = table_find(thread, cursor_at(&parent->entry), key);
+    return found ? node_at(found) : NULL;
+}
+
+static struct node *other_child(struct thread *thread, struct node *parent) {
+    if (incident(INCIDENT_TOO_MANY_PATHS))
+        warn(INCIDENT_TOO_MANY_PATHS, "there are over %" PRId64 " paths (TAKT_MAX_PATHS)",
+             recorder.settings.max_paths);
+    struct node *node = find_node(thread, parent, KEY_OTHER);
+    return node ? node : add_node(thread, parent, NODE_OTHER, &(struct label){.key = KEY_OTHER});
+}
+
+struct node *tree_child(struct thread *thread, struct node *parent, const struct label *label) {
+    struct node *node = find_node(thread, parent, label->key);
+    if (node)
+        return node;
+    if (key_is_function(label->key) && (node = find_node(thread, parent, label->name->key))) {
+        /* A reloaded function takes its node back. The old slot stays, and matches nothing. */
+        if (!table_prepare(thread))
+            return NULL;
+        node->entry.key = label->key;
+        table_put(thread, &node->entry);
+        return node;
+    }
+    bool is_link = key_is_link(label->key);
+    if (LOAD(process->path_count) >= recorder.settings.max_paths)
+        return other_child(thread, parent);
+    struct label stored = *label;
+    if (!is_link && !stored.name && !(stored.name = name_intern(label->text, 0)))
+        return NULL;
+    node = add_node(thread, parent, is_link ? NODE_LINK : NODE_REGION, &stored);
+    if (node)
+        FETCH_ADD(process->path_count, 1);
+    return node;
+}
+
+struct cell *tree_cell(struct thread *thread, struct node *node, uint64_t key, const char *name) {
+    uintptr_t found = table_find(thread, cursor_at(&node->entry), key);
+    if (found)
+        return cell_at(found);
+    const struct name_record *stored = name_intern(name, 0);
+    struct cell *cell =
+        stored && table_prepare(thread) ? thread_reserve(thread, RECORD_CELL, sizeof *cell) : NULL;
+    if (!cell)
+        return NULL;
+    cell->node = node->id;
+    cell->name = stored->id;
+    cell->entry = (struct entry){key, cursor_at(&node->entry)};
+    table_put(thread, &cell->entry);
+    arena_publish(&thread->arena);
+    return cell;
+}
+
+void tree_clear(struct thread *thread) {
+    struct arena_position position = {0};
+    for (struct record *record; (record = arena_next(&thread->arena, &position));) {
+        if (record->type == RECORD_NODE)
+            durations_clear((struct node *)record);
+        else if (record->type == RECORD_CELL)
+            ((struct cell *)record)->value = 0;
+    }
+}
+
+void tree_forget_functions(struct thread *thread) {
+    struct arena_position position = {0};
+    for (struct record *record; (record = arena_next(&thread->arena, &position));) {
+        struct node *node = (struct node *)record;
+        if (record->type == RECORD_NODE && node->label && node->stamp >= 0)
+            node->entry.key = node->label->key;
+    }
+    table_fill(thread);
+}

@@ -1,0 +1,135 @@
+/* The CSV report, as RFC 4180 has it, but with plain line ends. */
+#include "base/text.h"
+#include "render/output.h"
+#include "render/view.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Writes names joined by slashes, and then `tail`, as one cell. */
+static void put_cell(FILE *stream, const char *const *names, size_t count, bool is_path,
+                     const char *tail) {
+    /* A spreadsheet would run a cell that starts like this. A leading apostrophe makes it text,
+     * and gets one itself so that names stay distinct. */
+    const char *start = names[0] + strspn(names[0], " \n");
+    bool guarded = *start && strchr("=+-@\t'", *start);
+    bool quoted = guarded;
+    for (size_t i = 0; i < count; i++)
+        quoted |= strpbrk(names[i], ",;\"\n\t ") != NULL;
+    fputs(quoted ? "\"" : "", stream);
+    fputs(guarded ? "'" : "", stream);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "/" : "", stream);
+        for (const char *text = names[i]; *text;) {
+            struct glyph glyph;
+            text = glyph_next(text, &glyph);
+            if (glyph.code == '\n' || glyph.code == '\t')
+                fputc((int)glyph.code, stream);
+            else if (glyph.code == '"')
+                fputs("\"\"", stream);
+            else
+                fputs(glyph.code == '/' && is_path ? "\\x2f" : glyph.text, stream);
+        }
+    }
+    fprintf(stream, "%s%s", tail, quoted ? "\"" : "");
+}
+
+static void put_next(FILE *stream, const char *text, const char *tail) {
+    fputc(',', stream);
+    put_cell(stream, &text, 1, false, tail);
+}
+
+static bool is_in_ns(const struct column *column) {
+    return column->expression.unit == UNIT_TIME && !column->format;
+}
+
+static void put_value(struct report *report, FILE *stream, const struct column *column,
+                      double value) {
+    char *text =
+        column->format && !isnan(value) ? format_value(report->job, column->format, value) : NULL;
+    if (text && text[strspn(text, " +-.0123456789eE")])
+        put_next(stream, text, "");
+    else
+        fprintf(stream, ",%s", text ? text : "");
+    if (!text && !isnan(value))
+        put_number(stream, is_in_ns(column) ? (double)whole_number(value * 1e9) : value);
+    job_free(text);
+}
+
+#define STANDARD_TITLES                                                                            \
+    "calls,open,total_ns,self_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,mean_ns,self_mean_ns,share,"   \
+    "self_share,threads"
+
+static void put_standard(FILE *stream, const struct table *table, const struct figures *figures) {
+    fprintf(stream, ",%" PRIu64 ",%d,%" PRId64 ",%" PRId64, figures->calls, figures->open_calls > 0,
+            figures->total_ns, figures->self_ns);
+    if (figures->calls)
+        fprintf(stream,
+                ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64,
+                figures->min_ns, figures->max_ns, figures_percentile(figures, 50),
+                figures_percentile(figures, 90), figures_percentile(figures, 99),
+                (uint64_t)figures->total_ns / figures->calls,
+                (uint64_t)figures->self_ns / figures->calls);
+    else
+        fputs(",,,,,,,", stream);
+    double whole = (double)table->region_time_ns / 100;
+    if (whole > 0)
+        fprintf(stream, ",%.4f,%.4f", (double)figures->total_ns / whole,
+                (double)figures->self_ns / whole);
+    else
+        fputs(",,", stream);
+    fprintf(stream, ",%" PRIu64, figures->threads);
+}
+
+static const tally_list *counters_of(const struct report *report) {
+    static const tally_list none;
+    return report->query.columns ? &none : &report->tables.items[0]->rows.items[0].figures.counters;
+}
+
+static void put_titles(const struct report *report, FILE *stream) {
+    fputs(report->query.threads ? "pid,tid,thread,path,name,depth" : "path,name,depth", stream);
+    fputs(report->query.columns ? "" : "," STANDARD_TITLES, stream);
+    FOR_EACH (counter, *counters_of(report)) {
+        const char *name = report->profile->counters.items[counter->key];
+        bool taken = patterns_match("pid,tid,thread,path,name,depth," STANDARD_TITLES, name);
+        put_next(stream, name, taken ? "_counter" : "");
+    }
+    FOR_EACH (column, report->columns)
+        if (column->is_users)
+            put_next(stream, column->title, is_in_ns(column) ? "_ns" : "");
+    fputc('\n', stream);
+}
+
+static void put_table(struct report *report, FILE *stream, const struct table *table,
+                      const char **path) {
+    line_list lines = view_lines(report, table);
+    FOR_EACH (line, lines) {
+        const struct row *row = line->row;
+        if (report->query.threads) {
+            fprintf(stream, "%d,%d", table->pid, table->thread.tid);
+            put_next(stream, table->thread.name, "");
+            fputc(',', stream);
+        }
+        view_path(report, table, row, path);
+        put_cell(stream, path, row->depth, true, "");
+        put_next(stream, path[row->depth - 1], "");
+        fprintf(stream, ",%u", row->depth);
+        if (!report->query.columns)
+            put_standard(stream, table, &row->figures);
+        FOR_EACH (counter, *counters_of(report))
+            fprintf(stream, ",%" PRId64, tally_get(&row->figures.counters, counter->key));
+        FOR_EACH (column, report->columns)
+            if (column->is_users)
+                put_value(report, stream, column,
+                          table_value(table, row, report->metrics, &column->expression));
+        fputc('\n', stream);
+    }
+    job_free(lines.items);
+}
+
+void render_csv(struct report *report, FILE *stream) {
+    const char **path = job_alloc(report->job, DEEPEST, sizeof *path);
+    put_titles(report, stream);
+    for (size_t i = report->query.threads ? 1 : 0; i < report->tables.count; i++)
+        put_table(report, stream, report->tables.items[i], path);
+}

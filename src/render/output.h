@@ -1,0 +1,32 @@
+/* Files to write to, and names written safely. A failed write fails the job. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdio.h>
+
+struct output {
+    FILE *stream;
+    const char *name; /* For messages. */
+};
+
+struct output *output_open(struct job *job, const char *path);
+void output_close(struct job *job, struct output *output);
+
+/* Flushes, and fails the job if any write to the stream has failed. */
+void output_check(struct job *job, FILE *stream, const char *name);
+
+/* A name with its control characters and invalid bytes escaped. */
+void put_safe(FILE *stream, const char *text);
+
+/* The same for a message, whose names were escaped when it was made. */
+void put_message(FILE *stream, const char *text);
+
+/* A name as a JSON string, quotes included. */
+void put_json(FILE *stream, const char *text);
+
+/* A finite number with as many digits as it needs, up to 15. */
+void put_number(FILE *stream, double value);
+
+/* A value in a format that metric_take_format has checked. */
+char *format_value(struct job *job, const char *format, double value);

@@ -1,0 +1,137 @@
+/* The text report: a heading, the tables, and a footer with the cost and what went wrong. */
+#include "render/grid.h"
+#include "render/output.h"
+#include "render/units.h"
+
+enum {
+    MOST_POSITIONS = 16,
+    MOST_WARNINGS = 24,
+    LONGEST_PATH = 8,
+    WIDEST_STEP = 48
+};
+
+static struct readable time_of(double ns) {
+    return readable(ns / 1e9, UNIT_TIME, false);
+}
+
+static void put_count(FILE *stream, const char *before, uint64_t count, const char *thing,
+                      const char *plural) {
+    fprintf(stream, "%s%s %s%s", before, readable((double)count, UNIT_COUNT, false).text, thing,
+            count == 1 ? "" : plural);
+}
+
+static void put_heading(const struct report *report, const struct terminal *terminal) {
+    const struct profile *profile = report->profile;
+    FILE *stream = terminal->stream;
+    terminal_paint(terminal, PAINT_BOLD);
+    fputs(profile->command ? "takt: " : "takt", stream);
+    terminal_put_name(terminal, profile->command ? profile->command : "", 160);
+    terminal_paint(terminal, PAINT_NONE);
+    fprintf(stream, "\n%s wall time", time_of((double)profile->wall_ns).text);
+    if (profile->ranks > 1)
+        put_count(stream, ", ", profile->ranks, "rank", "s");
+    if (profile->sources.count > profile->ranks)
+        put_count(stream, ", ", profile->sources.count, "process", "es");
+    if (profile->threads)
+        put_count(stream, ", ", profile->threads, "thread", "s");
+    double in_regions = (double)report->tables.items[0]->region_time_ns;
+    if (in_regions > 0 && profile->wall_ns)
+        fprintf(stream, "; %s in regions%s (%.1f%% of wall time)", time_of(in_regions).text,
+                profile->threads > 1 ? ", summed over threads" : "",
+                100 * in_regions / (double)profile->wall_ns);
+    fputs("\n\n", stream);
+}
+
+static void put_thread(const struct terminal *terminal, const char *name, int32_t pid,
+                       int32_t tid) {
+    fputs("thread '", terminal->stream);
+    put_safe(terminal->stream, name);
+    fprintf(terminal->stream, "' (pid %d, tid %d)", pid, tid);
+}
+
+static void put_thread_heading(const struct terminal *terminal, const struct table *table) {
+    terminal_paint(terminal, PAINT_BOLD);
+    put_thread(terminal, table->thread.name, table->pid, table->thread.tid);
+    terminal_paint(terminal, PAINT_NONE);
+    if (table->thread.lives > 1)
+        put_count(terminal->stream, " and ", table->thread.lives - 1, "earlier thread", "s");
+    fprintf(terminal->stream, ": %s in regions\n", time_of((double)table->region_time_ns).text);
+}
+
+static void put_positions(const struct profile *profile, const struct terminal *terminal) {
+    FILE *stream = terminal->stream;
+    for (size_t i = 0; i < MIN(profile->positions.count, MOST_POSITIONS); i++) {
+        const struct position *position = &profile->positions.items[i];
+        put_thread(terminal, position->thread, position->pid, position->tid);
+        size_t count = position->path.count;
+        size_t first = count > LONGEST_PATH ? count - LONGEST_PATH : 0;
+        fputs(first ? " was in ... > " : " was in ", stream);
+        for (size_t step = first; step < count; step++) {
+            terminal_put_name(terminal, profile->names.items[position->path.items[step]],
+                              WIDEST_STEP);
+            fputs(step + 1 < count ? " > " : "\n", stream);
+        }
+    }
+    if (profile->positions.count > MOST_POSITIONS)
+        fprintf(stream, "and %zu more threads; --format json lists them all\n",
+                profile->positions.count - MOST_POSITIONS);
+}
+
+static void put_warnings(const struct profile *profile, const struct terminal *terminal) {
+    for (size_t i = 0; i < MIN(profile->warnings.count, MOST_WARNINGS); i++) {
+        terminal_paint(terminal, PAINT_WARNING);
+        fputs("warning: ", terminal->stream);
+        terminal_paint(terminal, PAINT_NONE);
+        put_message(terminal->stream, profile->warnings.items[i]);
+        fputc('\n', terminal->stream);
+    }
+    if (profile->warnings.count > MOST_WARNINGS)
+        fprintf(terminal->stream, "and %zu more warnings; --format json lists them all\n",
+                profile->warnings.count - MOST_WARNINGS);
+}
+
+static void put_footer(const struct report *report, const struct terminal *terminal,
+                       size_t folded) {
+    const struct profile *profile = report->profile;
+    const struct table *all = report->tables.items[0];
+    const tally_list *totals = &all->rows.items[0].figures.counters;
+    FILE *stream = terminal->stream;
+    FOR_EACH (total, *totals) {
+        fputs(total == totals->items ? "counters: " : ", ", stream);
+        terminal_put_name(terminal, profile->counters.items[total->key], WIDEST_STEP);
+        fprintf(stream, " %s", readable((double)total->value, UNIT_COUNT, false).text);
+    }
+    fputs(totals->count ? "\n" : "", stream);
+    terminal_paint(terminal, PAINT_DIM);
+    if (folded)
+        fprintf(stream, "%s small rows are folded; --fold 0 shows them\n",
+                readable((double)folded, UNIT_COUNT, false).text);
+    if (profile->calls) {
+        fprintf(stream, "takt's own cost: about %s", time_of(profile->cost_ns).text);
+        put_count(stream, " for ", profile->calls, "call", "s");
+        if (all->region_time_ns && !report->query.focus)
+            fprintf(stream, " (%.2f%% of the time in regions)",
+                    MIN(100 * profile->cost_ns / (double)all->region_time_ns, 100));
+        put_count(stream, "; ", profile->incidents[INCIDENT_CLOCK], "timing error", "s");
+        fputc('\n', stream);
+    } else if (all->rows.count == 1 && profile->folder) {
+        fputs("Annotate the program with TAKT_SCOPE, or build it with -finstrument-functions.\n",
+              stream);
+    }
+    terminal_paint(terminal, PAINT_NONE);
+    put_warnings(profile, terminal);
+    put_positions(profile, terminal);
+}
+
+void render_text(struct report *report, FILE *stream) {
+    struct terminal terminal = terminal_of(stream, (enum colour)report->query.colour);
+    put_heading(report, &terminal);
+    size_t folded = 0;
+    for (size_t i = report->tables.count > 1; i < report->tables.count; i++) {
+        if (i)
+            put_thread_heading(&terminal, report->tables.items[i]);
+        folded += grid_write(report, &terminal, report->tables.items[i]);
+        fputc('\n', stream);
+    }
+    put_footer(report, &terminal, folded);
+}

@@ -1,0 +1,227 @@
+/* The bytes of a profile. docs/format.md describes them.
+ *
+ * Fields marked "writer's" hold addresses that mean something only inside the recording process.
+ * They share a cache line with the figures for speed, and readers ignore them. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/identity.h"
+#include "store/buckets.h"
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "profiles are little-endian");
+
+#define RUN_FILE "takt.run"
+#define RUN_MAGIC "TAKTRUN\n"
+#define PROCESS_SUFFIX ".proc"
+#define PROCESS_MAGIC "TAKTPRC\n"
+
+enum {
+    FORMAT_VERSION = 1,
+    RECORD_UNIT = 64, /* Every record's size and offset is a multiple of this. */
+    MEMBER_SIZE = 128,
+    DEEPEST = 16384,
+};
+
+struct file_start {
+    char magic[8];
+    uint32_t version;
+    uint32_t header_size;
+};
+
+/* The run file is this header, then the file name of each process in MEMBER_SIZE bytes. */
+struct run_header {
+    struct file_start start;
+    struct identity owner;
+    uint32_t supervised; /* Made by `takt run`, which fills in the fields below. */
+    uint32_t clock;
+    int32_t child_pid;
+    int32_t wait_status;
+    struct anchor began;
+    struct anchor ended; /* Zero until the command ends. */
+    char command[920];
+};
+
+enum process_state {
+    PROCESS_RUNNING, /* Or killed: only the reader can tell. */
+    PROCESS_EXITED,
+    PROCESS_REPLACED,
+};
+
+/* What can go wrong while recording. Each is counted, and the first of a kind leaves a warning. */
+enum incident {
+    INCIDENT_MISSING_END,
+    INCIDENT_STRAY_END,
+    INCIDENT_BAD_ARGUMENT,
+    INCIDENT_CLOCK,
+    INCIDENT_REENTRY,
+    INCIDENT_TOO_DEEP,
+    INCIDENT_TOO_MANY_PATHS,
+    INCIDENT_LONG_NAME,
+    INCIDENT_NO_SPACE,
+    INCIDENT_NO_HISTOGRAM,
+    INCIDENT_UNTRACKED,
+    INCIDENT_KINDS,
+    INCIDENT_ROOM = 32,
+};
+
+struct process_header {
+    struct file_start start;
+    uint64_t size; /* The offset at which the published chunks end. */
+    struct identity identity;
+    int32_t rank; /* -1 if none. */
+    uint32_t state;
+    uint32_t clock;
+    uint32_t generation; /* Each reset adds one. */
+    uint32_t latest;     /* Which of `recent` is whole. */
+    int32_t full_errno;  /* Why the file could not grow, or 0. */
+    struct anchor first;
+    struct anchor recent[2];
+    uint64_t began_ticks;   /* The first switching on, or the latest reset. */
+    uint64_t stopped_ticks; /* When recording was switched off, or 0 while it is on. */
+    uint64_t pair_cost;     /* Two clock readings, in 1/256 ticks. */
+    char host[64];
+    char program[64];
+    uint64_t incidents[INCIDENT_ROOM];
+    char spare[472];
+};
+
+enum record_type {
+    RECORD_CHUNK = 0x4b4e4843, /* "CHNK" */
+    RECORD_NAME = 1,
+    RECORD_THREAD,
+    RECORD_NODE,
+    RECORD_CELL,
+    RECORD_HISTOGRAM,
+    RECORD_OVERFLOW,
+    RECORD_WARNING,
+    FIRST_OPTIONAL_RECORD = 0x100, /* A reader passes over those of these that it does not know. */
+    LAST_OPTIONAL_RECORD = 0x1ff,
+};
+
+struct record {
+    uint32_t type;
+    uint32_t size;
+};
+
+/* A run of records that one writer appends to. */
+struct chunk {
+    struct record record;
+    uint32_t used;          /* Whole records end here. Counted from the start of the chunk. */
+    uint32_t thread;        /* The tree that the records belong to, or 0 for the process's own. */
+    struct chunk *previous; /* Writer's. */
+    char spare[40];
+};
+
+enum name_flags {
+    NAME_SYMBOL = 1, /* From a symbol table, and perhaps mangled. */
+};
+
+struct name_record {
+    struct record record;
+    uint32_t id;
+    uint32_t flags;
+    uint64_t key;  /* Writer's. */
+    uint64_t hash; /* Writer's. */
+    uint64_t length;
+    char text[];
+};
+
+/* One tree, and the thread or succession of threads that has used it. */
+struct thread_record {
+    struct record record;
+    uint32_t id;
+    uint32_t generation; /* The tree's figures count only if this equals the header's. */
+    int32_t tid;         /* Of the latest thread. */
+    uint32_t ended;
+    uint64_t lives; /* How many threads have used the tree. */
+    char name[32];
+};
+
+enum node_kind {
+    NODE_ROOT,
+    NODE_REGION,
+    NODE_LINK,  /* A context: its children belong under the node that `name` gives the id of. */
+    NODE_OTHER, /* Stands for the paths past the limit. */
+};
+
+/* Writer's: what a thread's hash table finds a node or a cell by. */
+struct entry {
+    uint64_t key;
+    uintptr_t parent;
+};
+
+/* One path of one tree. The second cache line is all that a begin and an end touch. */
+struct node {
+    struct record record;
+    uint32_t id;
+    uint32_t parent; /* A smaller id, or 0 in a root. */
+    uint32_t name;
+    uint16_t kind;
+    uint16_t depth;
+    uint64_t min;
+    uint64_t max;
+    uint64_t unfinished; /* Calls whose thread ended inside them. Their time is in `total`. */
+    uint64_t spare;
+    const struct name_record *label; /* Writer's. */
+
+    struct entry entry;
+    int64_t stamp; /* While open, the complement of the start. Otherwise the latest end. */
+    uint64_t total;
+    uint64_t calls;
+    uint32_t pending;   /* The latest duration plus BUCKET_BIAS, not yet in the histogram, or 0. */
+    uint32_t usual_min; /* Writer's: durations from here to usual_max take the short path. */
+    uint64_t usual_max;
+    struct histogram_record *histogram; /* Writer's. */
+};
+
+/* What one node has added to one counter. */
+struct cell {
+    struct record record;
+    uint32_t node;
+    uint32_t name;
+    int64_t value;
+    struct entry entry;
+    char spare[24];
+};
+
+/* A bucket's number in the top 16 bits, and a count below. Zero is an unused slot. For a dense
+ * bucket the count is of the times that its 16 bits have wrapped. */
+typedef uint64_t sparse_count;
+enum {
+    SPARSE_SHIFT = 48
+};
+
+struct overflow_record {
+    struct record record;
+    uint32_t node;
+    uint32_t spare;
+    struct overflow_record *next; /* Writer's. */
+    sparse_count sparse[13];
+};
+
+/* The durations of a node that has more than one call. */
+struct histogram_record {
+    struct overflow_record head;
+    uint16_t dense[DENSE_BUCKETS];
+    char spare[32];
+};
+
+struct warning_record {
+    struct record record;
+    uint32_t incident; /* INCIDENT_ROOM if it has no count. */
+    uint32_t generation;
+    char text[];
+};
+
+static_assert(sizeof(struct run_header) == 1024, "format");
+static_assert(sizeof(struct process_header) == 1024, "format");
+static_assert(sizeof(struct chunk) == RECORD_UNIT, "format");
+static_assert(sizeof(struct thread_record) == RECORD_UNIT, "format");
+static_assert(sizeof(struct node) == 128 && offsetof(struct node, entry) == 64, "format");
+static_assert(sizeof(struct cell) == RECORD_UNIT, "format");
+static_assert(sizeof(struct overflow_record) == 128, "format");
+static_assert(sizeof(struct histogram_record) == 1024, "format");

@@ -1,0 +1,96 @@
+/* Reads one process's data, checking every size and every reference. */
+#pragma once
+
+#include "base/map.h"
+#include "store/writer.h"
+
+/* In an image, records refer to each other by index, and NONE means nothing. */
+struct image_name {
+    const char *text;
+    bool is_symbol;
+};
+
+struct image_thread {
+    uint32_t id;
+    int32_t tid;
+    uint64_t lives;
+    char name[32];
+    bool stale;         /* Its figures are from before the latest reset. */
+    uint32_t last_node; /* The start of a list that has each node before its parent. */
+    uint32_t last_cell;
+};
+
+struct image_node {
+    uint32_t id;
+    uint32_t thread;
+    uint32_t parent; /* The node that was open on the same thread. */
+    uint32_t above;  /* The node whose path this one extends. It differs from `parent` in a link. */
+    uint32_t name;
+    uint32_t previous; /* In its thread's list. */
+    uint32_t parts;    /* Of its histogram. */
+    uint32_t pending;
+    uint32_t depth;
+    enum node_kind kind;
+    uint64_t offset;
+    uint64_t calls;
+    uint64_t total;
+    uint64_t min;
+    uint64_t max;
+    uint64_t unfinished;
+    int64_t stamp;
+};
+
+struct image_cell {
+    uint32_t node;
+    uint32_t name;
+    uint32_t previous;
+    int64_t value;
+    uint64_t offset;
+};
+
+struct image_part {
+    const struct overflow_record *record;
+    uint32_t node;
+    uint32_t next;
+    bool has_dense;
+    uint64_t offset;
+};
+
+struct image_warning {
+    uint32_t incident;
+    const char *text;
+};
+
+/* It borrows the bytes that it was read from. */
+struct image {
+    struct process_header header;
+    bool cut; /* The data ends early, and this is what came before. */
+    ARRAY(struct image_name) names;
+    ARRAY(struct image_thread) threads;
+    ARRAY(struct image_node) nodes; /* By id, so each comes after its parent. */
+    ARRAY(struct image_cell) cells;
+    ARRAY(struct image_part) parts;
+    ARRAY(struct image_warning) warnings;
+};
+
+/* Fails the job unless these bytes start a file of the given kind and of a version that we read.
+ * Returns false if they end, or were never written, before the header does. */
+bool reader_check_start(struct job *job, const char *file, const void *bytes, size_t size,
+                        const char *magic, size_t header_size);
+
+/* Copies memory that a recording thread may be writing, a whole word at a time. */
+void reader_copy(void *to, const void *from, size_t size);
+
+/* The first span must hold a whole header. Damage fails the job, naming `file` and the offset.
+ * `live` says that the data may be growing, so that a record may refer to one that was missed. */
+struct image *image_read(struct job *job, const char *file, const struct span *spans, size_t count,
+                         bool live);
+
+void image_free(struct image *image);
+
+/* The index of the node with this id, or NONE. */
+uint32_t image_find_node(const struct image *image, uint32_t id);
+
+/* Calls `visit` with a duration, in ticks, and how many calls took about that long. */
+void image_durations(const struct image *image, const struct image_node *node,
+                     void (*visit)(void *data, double ticks, uint64_t count), void *data);
