@@ -57,20 +57,26 @@ static NOINLINE void function_edge(uintptr_t address, bool begins) {
     thread_leave(thread);
 }
 
+static NOINLINE void function_begin(void *function) {
+    function_edge((uintptr_t)function, true);
+}
+
+static NOINLINE void function_end(void *function) {
+    function_edge((uintptr_t)function, false);
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 EXPORT void __cyg_profile_func_enter(void *function, void *caller);
 EXPORT void __cyg_profile_func_exit(void *function, void *caller);
 
 void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
-    if (!hot_begin((uintptr_t)function))
-        function_edge((uintptr_t)function, true);
+    hot_begin(function, (uintptr_t)function, function_begin);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
     (void)caller;
-    if (!hot_end((uintptr_t)function))
-        function_edge((uintptr_t)function, false);
+    hot_end(function, (uintptr_t)function, function_end);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -4,17 +4,30 @@
 
 #include <errno.h>
 
-void hot_end_unusual(struct thread *thread, uintptr_t cursor, uint64_t now) {
-    int saved_errno = errno;
-    durations_finish(thread, node_at(cursor), now);
-    errno = saved_errno;
-    thread_release(thread, entry_at(cursor)->parent);
+void hot_begin_further(void *argument, uint64_t key, hot_fallback fallback) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor | CURSOR_READY;
+    uintptr_t child = table_find(thread, cursor, key);
+    if (child) {
+        hot_start(thread, child);
+        return;
+    }
+    thread_release(thread, cursor);
+    fallback(argument);
 }
 
-void hot_end_carry(struct thread *thread, uintptr_t cursor, const uint16_t *count) {
+void hot_end_unusual(uint64_t now) {
     int saved_errno = errno;
-    struct node *node = node_at(cursor);
-    durations_carry(thread, node, (unsigned)(count - node->histogram->dense));
+    struct node *node = thread_node(this_thread);
+    durations_finish(this_thread, node, now);
     errno = saved_errno;
-    thread_release(thread, node->entry.parent);
+    thread_release(this_thread, node->entry.parent);
+}
+
+void hot_end_carry(uint64_t biased_bucket) {
+    int saved_errno = errno;
+    struct node *node = thread_node(this_thread);
+    durations_carry(this_thread, node, (unsigned)(biased_bucket - BUCKET_OFFSET));
+    errno = saved_errno;
+    thread_release(this_thread, node->entry.parent);
 }

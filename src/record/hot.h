@@ -1,14 +1,25 @@
 /* The short path of a begin and an end, shared by named regions and instrumented functions.
  *
- * It handles a known child and a duration within the node's usual range. Whatever else happens
- * is left to a tail call, so that no register needs saving. Every instruction here is counted. */
+ * It handles a child in the first slot that is tried, and a duration within the node's usual
+ * range. All else is left to a tail call, so that no register needs saving. The callers' own
+ * argument stays first and the key second, so that none needs moving either. */
 #pragma once
 
 #include "record/tree.h"
 
-/* Out of line: finishes the call at `cursor`, or its histogram's carry, and releases the thread. */
-void hot_end_unusual(struct thread *thread, uintptr_t cursor, uint64_t now);
-void hot_end_carry(struct thread *thread, uintptr_t cursor, const uint16_t *count);
+/* What to do with a call that has failed the gate, or that the tree does not expect. */
+typedef void (*hot_fallback)(void *argument);
+
+/* Out of line. Each is entered with the thread held, and releases it. */
+void hot_begin_further(void *argument, uint64_t key, hot_fallback fallback);
+void hot_end_unusual(uint64_t now);
+void hot_end_carry(uint64_t biased_bucket);
+
+/* Keeps the compiler from deriving a second address from this one, in another instruction. */
+ALWAYS_INLINE uintptr_t opaque(uintptr_t value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
 
 /* Starts the node at `child`, and releases the thread into it. */
 ALWAYS_INLINE void hot_start(struct thread *thread, uintptr_t child) {
@@ -16,51 +27,57 @@ ALWAYS_INLINE void hot_start(struct thread *thread, uintptr_t child) {
     thread_release(thread, child);
 }
 
+/* The node's fields as seen from a cursor, so that one register addresses them all. */
+#define HOT(cursor, field)                                                                         \
+    (*(__typeof__(((struct node *)0)->field) *)((char *)(cursor) + offsetof(struct node, field) -  \
+                                                offsetof(struct node, entry) - CURSOR_READY))
+
 /* Ends the node at `cursor`, and releases the thread into its parent. */
 ALWAYS_INLINE void hot_stop(struct thread *thread, uintptr_t cursor) {
-    struct node *node = node_at(cursor);
     uint64_t now = counter_ticks();
-    uint64_t duration = now - (uint64_t)~node->stamp;
-    if (UNLIKELY(duration > node->usual_max || (uint32_t)duration < node->usual_min)) {
-        hot_end_unusual(thread, cursor, now);
+    uint64_t duration = now + opaque((uint64_t)HOT(cursor, stamp)) + 1;
+    if (UNLIKELY(duration > HOT(cursor, usual_max) ||
+                 (uint32_t)duration < HOT(cursor, usual_min))) {
+        hot_end_unusual(now);
         return;
     }
-    node->stamp = (int64_t)now;
-    node->total += duration;
-    node->calls++;
+    HOT(cursor, stamp) = (int64_t)now;
+    HOT(cursor, total) += duration;
+    HOT(cursor, calls)++;
     /* The histogram gets the previous duration. An address that depends on the fresh clock
      * reading would stall the pipeline for about as long as the reading takes. */
-    uint16_t *count = node->histogram->dense + bucket_of_pending(node->pending);
-    node->pending = (uint32_t)duration + BUCKET_BIAS;
-    if (UNLIKELY(++*count == 0)) {
-        hot_end_carry(thread, cursor, count);
+    uint64_t bucket = biased_bucket_of(HOT(cursor, pending));
+    HOT(cursor, pending) = (uint32_t)duration + BUCKET_BIAS;
+    if (UNLIKELY(++HOT(cursor, histogram)->dense[bucket - BUCKET_OFFSET] == 0)) {
+        hot_end_carry(bucket);
         return;
     }
-    thread_release(thread, node->entry.parent);
+    thread_release(thread, HOT(cursor, entry.parent));
 }
 
-/* These two return false, having changed nothing, if the call must go the long way. */
-ALWAYS_INLINE bool hot_begin(uint64_t key) {
+ALWAYS_INLINE void hot_begin(void *argument, uint64_t key, hot_fallback fallback) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
-    if (!GATE_OPEN(thread->plain_gate, cursor))
-        return false;
-    thread_hold(thread, cursor);
-    uintptr_t child = table_find(thread, cursor, key);
-    if (UNLIKELY(!child)) {
-        thread_release(thread, cursor);
-        return false;
+    if (!GATE_OPEN(thread->plain_gate, cursor)) {
+        fallback(argument);
+        return;
     }
-    hot_start(thread, child);
-    return true;
+    thread_hold(thread, cursor);
+    uintptr_t child =
+        *(uintptr_t *)(thread->table + (table_start(cursor, key) & thread->table_mask));
+    if (UNLIKELY(entry_at(child)->key != key) || UNLIKELY(entry_at(child)->parent != cursor))
+        hot_begin_further(argument, key, fallback);
+    else
+        hot_start(thread, child);
 }
 
-ALWAYS_INLINE bool hot_end(uint64_t key) {
+ALWAYS_INLINE void hot_end(void *argument, uint64_t key, hot_fallback fallback) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
-    if (!GATE_OPEN(thread->plain_gate, cursor) || UNLIKELY(entry_at(cursor)->key != key))
-        return false;
+    if (!GATE_OPEN(thread->plain_gate, cursor) || UNLIKELY(entry_at(cursor)->key != key)) {
+        fallback(argument);
+        return;
+    }
     thread_hold(thread, cursor);
     hot_stop(thread, cursor);
-    return true;
 }

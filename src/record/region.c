@@ -29,14 +29,20 @@ static NOINLINE void site_edge(struct takt_site_ *site, bool begins) {
     thread_leave(thread);
 }
 
+static NOINLINE void site_begin(void *site) {
+    site_edge(site, true);
+}
+
+static NOINLINE void site_end(void *site) {
+    site_edge(site, false);
+}
+
 void takt_site_begin_(struct takt_site_ *site) {
-    if (!hot_begin(SITE_KEY(site)))
-        site_edge(site, true);
+    hot_begin(site, SITE_KEY(site), site_begin);
 }
 
 void takt_site_end_(struct takt_site_ *site) {
-    if (!hot_end(SITE_KEY(site)))
-        site_edge(site, false);
+    hot_end(site, SITE_KEY(site), site_end);
 }
 
 static NOINLINE void named_edge(const char *name, bool begins) {

@@ -73,17 +73,27 @@ ALWAYS_INLINE void thread_move(struct thread *thread, const struct node *node) {
     STORE(thread->cursor, (uintptr_t)&node->entry);
 }
 
-/* Another thread may shut a gate at any time. A plain read folds into the test, and is as good as
- * a relaxed one on the supported CPUs. */
-#ifdef __SANITIZE_THREAD__
-#define GATE_OPEN(gate, cursor) (LOAD(gate) & (cursor))
-#else
-#define GATE_OPEN(gate, cursor) LIKELY((gate) & (cursor))
+/* A few steps are single instructions that the compilers would spend two or three on. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define HOT_ASSEMBLY
 #endif
+
+/* Another thread may shut a gate at any time. */
+ALWAYS_INLINE bool gate_open(const uintptr_t *gate, uintptr_t cursor) {
+#ifdef HOT_ASSEMBLY
+    bool open;
+    __asm__ volatile("test %2, %1" : "=@ccnz"(open) : "m"(*gate), "r"(cursor));
+    return open;
+#else
+    return LOAD(*gate) & cursor;
+#endif
+}
+
+#define GATE_OPEN(gate, cursor) LIKELY(gate_open(&(gate), cursor))
 
 /* Brackets a call that has passed a gate. */
 ALWAYS_INLINE void thread_hold(struct thread *thread, uintptr_t cursor) {
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#ifdef HOT_ASSEMBLY
     (void)cursor;
     __asm__ volatile("decq %0" : "+m"(thread->cursor) : : "memory");
 #else

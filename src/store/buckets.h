@@ -12,6 +12,7 @@ enum {
     BUCKET_BIAS = 16,
     DENSE_BUCKETS = 27 * 16,
     ALL_BUCKETS = 60 * 16,
+    BUCKET_OFFSET = (1023 + 4) * 16,
     LONGEST_DENSE = INT32_MAX - BUCKET_BIAS,
 };
 
@@ -21,13 +22,14 @@ static inline __attribute__((unused)) unsigned bucket_of(uint64_t ticks) {
     return shift * 16 + (unsigned)(biased >> shift) - 16;
 }
 
-/* The same for a biased duration of a dense bucket, in fewer instructions: the exponent and the
- * top four mantissa bits of a double. The conversion is exact, so it raises no exception flag. */
-ALWAYS_INLINE int64_t bucket_of_pending(uint32_t pending) {
+/* The same plus BUCKET_OFFSET, for a biased duration of a dense bucket, in fewer instructions: the
+ * exponent and top four mantissa bits of a double. The conversion is exact, so it raises no flag.
+ */
+ALWAYS_INLINE uint64_t biased_bucket_of(uint32_t pending) {
     double value = (int32_t)pending;
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return (int64_t)(bits >> 48) - (1023 + 4) * 16L;
+    return bits >> 48;
 }
 
 static inline __attribute__((unused)) double bucket_middle(unsigned bucket) {
