@@ -9,7 +9,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define WRAPPED(X) X(_exit) X(execve) X(execvpe) X(fexecve) X(daemon) X(dlclose)
+#if __GLIBC_PREREQ(2, 34)
+#define NEWER(X) X(execveat)
+#else
+#define NEWER(X)
+#endif
+
+#define WRAPPED(X) X(_exit) X(execve) X(execvpe) X(fexecve) X(daemon) X(dlclose) NEWER(X)
 
 static struct {
 #define DECLARE(name) __typeof__(name) *(name);
@@ -67,6 +73,13 @@ EXPORT int execvp(const char *file, char *const arguments[]) {
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
     return EXEC(fexecve, fd, arguments, environment);
 }
+
+#if __GLIBC_PREREQ(2, 34)
+EXPORT int execveat(int folder, const char *path, char *const arguments[],
+                    char *const environment[], int flags) {
+    return EXEC(execveat, folder, path, arguments, environment, flags);
+}
+#endif
 
 enum list_form {
     LIST_PLAIN,
