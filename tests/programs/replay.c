@@ -1,0 +1,185 @@
+/* Makes the calls that a script on stdin lists, on a clock that only the script moves.
+ *
+ * The program's own clock_gettime stands in for the kernel's. Given a number of ticks to the
+ * nanosecond as its argument, it also has rdtsc trap and answers it from the same clock, so that
+ * the short paths run as they are. Threads take turns, so a script has one outcome. */
+#include "scenario.h"
+
+#include <inttypes.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <takt/takt.h>
+#include <time.h>
+
+enum {
+    THREADS = 8,
+    CONTEXTS = 8,
+    NAME_SIZE = 1 << 17
+};
+
+/* A sanitizer calls these before it is ready to check them. */
+#define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
+
+static volatile int64_t now = 1000000000000;
+
+UNCHECKED int clock_gettime(clockid_t clock, struct timespec *time) {
+    (void)clock;
+    time->tv_sec = now / 1000000000;
+    time->tv_nsec = now % 1000000000;
+    return 0;
+}
+
+#ifdef __x86_64__
+static int ticks_per_ns;
+
+UNCHECKED static void answer_rdtsc(int number, siginfo_t *info, void *context) {
+    (void)info;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    const unsigned char *code = (const unsigned char *)registers[REG_RIP];
+    bool is_rdtscp = code[0] == 0x0f && code[1] == 0x01 && code[2] == 0xf9;
+    if (!is_rdtscp && !(code[0] == 0x0f && code[1] == 0x31)) {
+        signal(number, SIG_DFL);
+        return;
+    }
+    registers[REG_RAX] = now * ticks_per_ns & UINT32_MAX;
+    registers[REG_RDX] = now * ticks_per_ns >> 32;
+    registers[REG_RIP] += is_rdtscp ? 3 : 2;
+}
+
+static void trap_rdtsc(int argc, char **argv) {
+    if (argc < 2)
+        return;
+    ticks_per_ns = argv[1][0] - '0';
+    struct sigaction action = {.sa_sigaction = answer_rdtsc, .sa_flags = SA_SIGINFO};
+    CHECK(sigaction(SIGSEGV, &action, NULL) == 0 && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+}
+
+/* Before libtakt's constructor, which takes the first reading. */
+__attribute__((used, section(".preinit_array"))) static void (*preinit)(int, char **) = trap_rdtsc;
+#endif
+
+void __cyg_profile_func_enter(void *function, void *caller);
+void __cyg_profile_func_exit(void *function, void *caller);
+
+#define LITERALS(X) X(a) X(b) X(c) X(d)
+
+/* Each literal name has a function of that name, which is also the one that `call` enters. */
+#define DEFINE(name)                                                                               \
+    static void name(bool begins) {                                                                \
+        if (begins)                                                                                \
+            TAKT_BEGIN(#name);                                                                     \
+        else                                                                                       \
+            TAKT_END(#name);                                                                       \
+    }
+LITERALS(DEFINE)
+
+static void (*literal(const char *name))(bool begins) {
+#define FIND(function)                                                                             \
+    if (strcmp(name, #function) == 0)                                                              \
+        return function;
+    LITERALS(FIND)
+    check_failed(__FILE__, __LINE__, "no such literal");
+}
+
+static struct player {
+    pthread_t thread;
+    sem_t turn;
+    bool running;
+} players[THREADS];
+
+static struct player *leaving;
+static takt_context contexts[CONTEXTS];
+
+static void *play(void *player);
+
+static void pass_turn(struct player *from, struct player *to) {
+    if (!to->running) {
+        to->running = true;
+        to->thread = start_thread(play, to);
+    }
+    sem_post(&to->turn);
+    sem_wait(&from->turn);
+    if (leaving) {
+        pthread_join(leaving->thread, NULL);
+        leaving->running = false;
+        leaving = NULL;
+    }
+}
+
+static void repeat(void (*edge)(bool begins), int64_t calls, int64_t duration) {
+    while (calls--) {
+        edge(true);
+        now += duration;
+        edge(false);
+    }
+}
+
+#define IS(word) (strcmp(verb, word) == 0)
+
+static void perform(const char *verb, const char *name, int64_t first, int64_t second) {
+    if (IS("tick"))
+        now += atoll(name);
+    else if (IS("BEGIN") || IS("END"))
+        literal(name)(IS("BEGIN"));
+    else if (IS("begin"))
+        takt_begin(name);
+    else if (IS("end"))
+        takt_end(name);
+    else if (IS("call"))
+        __cyg_profile_func_enter((void *)literal(name), NULL);
+    else if (IS("return"))
+        __cyg_profile_func_exit((void *)literal(name), NULL);
+    else if (IS("repeat"))
+        repeat(literal(name), first, second);
+    else if (IS("add"))
+        printf("%" PRId64 "\n", takt_counter_add(takt_counter_get(name), first));
+    else if (IS("get"))
+        contexts[atoi(name)] = takt_context_get();
+    else if (IS("forge"))
+        contexts[atoi(name)] = (takt_context)first;
+    else if (IS("enter"))
+        takt_context_enter(contexts[atoi(name)]);
+    else if (IS("leave"))
+        takt_context_leave();
+    else if (IS("on") || IS("off"))
+        takt_enable(IS("on"));
+    else if (IS("reset"))
+        takt_reset();
+    else if (IS("raise"))
+        raise(atoi(name));
+    else
+        check_failed(__FILE__, __LINE__, verb);
+}
+
+/* A line is a verb, then perhaps a name and two numbers. "thread N" gives the turn to that thread,
+ * and "quit" ends the current one and gives the turn to thread 0. */
+static void *play(void *player) {
+    struct player *self = player;
+    static char line[NAME_SIZE];
+    sem_wait(&self->turn);
+    while (fgets(line, sizeof line, stdin)) {
+        char *rest = line;
+        const char *words[4];
+        for (int i = 0; i < 4; i++)
+            words[i] = strtok_r(rest, " \n", &rest);
+        const char *verb = words[0];
+        if (IS("quit")) {
+            leaving = self;
+            sem_post(&players[0].turn);
+            return NULL;
+        }
+        if (IS("thread"))
+            pass_turn(self, &players[atoi(words[1])]);
+        else
+            perform(verb, words[1], words[2] ? atoll(words[2]) : 0, words[3] ? atoll(words[3]) : 0);
+    }
+    exit(0);
+}
+
+int main(void) {
+    for (int i = 0; i < THREADS; i++)
+        sem_init(&players[i].turn, 0, i == 0);
+    players[0].running = true;
+    play(&players[0]);
+}
