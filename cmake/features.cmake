@@ -14,3 +14,21 @@ cmake_pop_check_state()
 if(NOT TAKT_HAVE_DEMANGLER)
   message(STATUS "takt: libsupc++.a (part of g++) was not found, so C++ names will stay mangled")
 endif()
+
+find_library(ZSTD_LIBRARY zstd)
+find_path(ZSTD_INCLUDE zstd.h)
+if(NOT ZSTD_LIBRARY OR NOT ZSTD_INCLUDE)
+  message(STATUS "takt: zstd (libzstd-dev) was not found, so traces will stay uncompressed")
+endif()
+
+find_library(NANOPB_LIBRARY protobuf-nanopb)
+find_path(NANOPB_INCLUDE pb_encode.h PATH_SUFFIXES nanopb)
+if(NOT NANOPB_LIBRARY OR NOT NANOPB_INCLUDE)
+  message(STATUS
+          "takt: nanopb (libnanopb-dev) was not found, so there is no perfetto or pprof export")
+endif()
+
+find_package(ZLIB QUIET)
+if(NOT ZLIB_FOUND)
+  message(STATUS "takt: zlib (zlib1g-dev) was not found, so pprof exports will stay uncompressed")
+endif()

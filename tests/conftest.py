@@ -10,6 +10,7 @@ import contextlib
 import functools
 import json
 import os
+import platform
 import resource
 import shlex
 import shutil
@@ -184,3 +185,26 @@ def build(tmp_path_factory):
         return output
 
     return compile_once
+
+
+@pytest.fixture(params=["monotonic", "counter"])
+def replay(request, takt, build):
+    """Runs a script for programs/replay.c, whose steps are parted by "; ".
+
+    Keywords set TAKT_* variables. Each test runs on the monotonic clock and on the counter.
+    """
+    clock = request.param
+    if clock == "counter" and platform.machine() != "x86_64":
+        pytest.skip("only x86-64 lets a program trap the cycle counter")
+    if clock == "counter" and SANITIZER == "thread":
+        pytest.skip("ThreadSanitizer reads the cycle counter with signals blocked")
+
+    def run(script, status=0, ticks_per_ns=1, **settings):
+        env = {f"TAKT_{name.upper()}": value for name, value in settings.items()}
+        report = takt.record(build("replay.c"), *[ticks_per_ns] * (clock == "counter"),
+                             input=script.replace("; ", "\n") + "\n", status=status,
+                             env={"TAKT_CLOCK": clock, **env})
+        assert report["clock"] == clock
+        return report
+
+    return run

@@ -5,35 +5,12 @@ reads the monotonic clock, and through the short paths, which read the cycle cou
 """
 import collections
 import math
-import platform
 import random
 import signal
 
 import pytest
 
-from conftest import SANITIZER
-
 FIGURES = ("calls", "total_ns", "self_ns", "min_ns", "max_ns")
-
-
-@pytest.fixture(params=["monotonic", "counter"])
-def replay(request, takt, build):
-    """Runs a script whose steps are parted by "; ". Keywords set TAKT_* variables."""
-    clock = request.param
-    if clock == "counter" and platform.machine() != "x86_64":
-        pytest.skip("only x86-64 lets a program trap the cycle counter")
-    if clock == "counter" and SANITIZER == "thread":
-        pytest.skip("ThreadSanitizer reads the cycle counter with signals blocked")
-
-    def run(script, status=0, ticks_per_ns=1, **settings):
-        env = {f"TAKT_{name.upper()}": value for name, value in settings.items()}
-        report = takt.record(build("replay.c"), *[ticks_per_ns] * (clock == "counter"),
-                             input=script.replace("; ", "\n") + "\n", status=status,
-                             env={"TAKT_CLOCK": clock, **env})
-        assert report["clock"] == clock
-        return report
-
-    return run
 
 
 def times(report):

@@ -65,7 +65,16 @@ TAKT_API_ const char *takt_error(void) TAKT_OFF_("takt was compiled out with TAK
 extern __attribute__((visibility("default"))) int takt_bound_;
 
 TAKT_INLINE_ bool takt_wants_(int level) {
-    return level < __atomic_load_n(&takt_bound_, __ATOMIC_RELAXED);
+    bool wanted;
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(__CUDACC__) &&            \
+    !defined(__clang__)
+    /* GCC would load the bound and then test it. */
+    __asm__ volatile("cmp{l %2, %1| %1, %2}" : "=@ccg"(wanted) : "m"(takt_bound_), "ir"(level));
+#else
+    wanted = level < __atomic_load_n(&takt_bound_, __ATOMIC_RELAXED);
+#endif
+    /* Code that is not being profiled runs straight through. */
+    return __builtin_expect(wanted, 0);
 }
 #endif
 

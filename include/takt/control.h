@@ -16,8 +16,9 @@ TAKT_API_ bool takt_enable(bool on) TAKT_OFF_(false);
 /** Whether recording is on. */
 TAKT_API_ bool takt_is_enabled(void) TAKT_OFF_(false);
 
-/** Discards this process's calls, counter values and error counts, and restarts its wall time.
+/** Discards this process's calls, counter values and error counts, and its trace.
  *
+ * The wall time in its own reports starts again; a profile keeps that of the whole run.
  * Calls that are open are discarded too, and their ends are ignored without a warning. Counter
  * handles, metrics, the level and the on or off state are kept. */
 TAKT_API_ void takt_reset(void) TAKT_OFF_();

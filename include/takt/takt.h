@@ -14,5 +14,6 @@
 #include <takt/metric.h>
 #include <takt/region.h>
 #include <takt/report.h>
+#include <takt/trace.h>
 
 #endif

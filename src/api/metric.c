@@ -22,12 +22,26 @@ static void apply(struct metrics *metrics, const struct given *given) {
         metric_define_function(metrics, given->name, given->call);
 }
 
+/* Whether one of the later definitions, newest first, replaces this one before any can use it. A
+ * program that redefines a metric at every step must not pay for all the earlier steps. */
+static bool is_superseded(const struct given *given, const struct given **later, size_t count) {
+    while (count--) {
+        if (later[count]->expression && strstr(later[count]->expression, given->name))
+            return false;
+        if (later[count]->call.operation == given->call.operation &&
+            strcmp(later[count]->name, given->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 struct metrics *api_metrics(struct job *job, struct texts *counters) {
     struct metrics *metrics = job_alloc(job, 1, sizeof *metrics);
     *metrics = (struct metrics){job, .counters = counters};
     ARRAY(const struct given *) list = {0};
     for (const struct given *given = ACQUIRE(newest); given; given = given->older)
-        *ARRAY_PUSH(job, list) = given;
+        if (!is_superseded(given, list.items, list.count))
+            *ARRAY_PUSH(job, list) = given;
     for (const struct takt_counter *counter = counter_newest(); counter; counter = counter->older)
         texts_add(job, counters, counter->name);
     while (list.count)

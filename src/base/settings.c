@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,18 @@ const struct option_row settings_table[] = {
      .initial = "auto"},
     {"echo", OPTION_SWITCH, FIELD(echo),
      .help = "print each begin and end to stderr as it happens"},
+    {"trace", OPTION_SWITCH, FIELD(trace), .help = "record every event, for a timeline"},
+    {"flight-recorder", OPTION_SWITCH, FIELD(flight_recorder),
+     .help = "trace, but keep only the latest events and those that are saved"},
+    {"save-slow", OPTION_LIST, FIELD(save_slow), "'NAME > TIME'",
+     "use the flight recorder, and save when such a region takes longer",
+     .valid = watch_rules_valid},
+    {"trace-buffer", OPTION_BYTES, FIELD(trace_buffer), "SIZE", "each thread's room for events",
+     .initial = "256KiB", .least = 4 << 10, .most = 64 << 20},
+    {"trace-compress", OPTION_SWITCH, FIELD(trace_compress),
+     .help = "let takt run compress the trace at the end", .initial = "1"},
+    {"max-trace", OPTION_BYTES, FIELD(max_trace), "SIZE", "drop a process's events past this size",
+     .initial = "4GiB"},
     {"max-name", OPTION_BYTES, FIELD(max_name), "SIZE", "shorten names that are longer",
      .initial = "4KiB", .least = 32, .most = 1 << 20},
     {"max-depth", OPTION_COUNT, FIELD(max_depth), "N", "count deeper calls at this depth",
@@ -94,6 +107,8 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
     for (char **entry = environ; entry && *entry; entry++)
         if (strncmp(*entry, PREFIX, strlen(PREFIX)) == 0)
             read_variable(settings, *entry, complain);
+    settings->flight_recorder |= settings->save_slow != NULL;
+    settings->trace |= settings->flight_recorder;
 }
 
 bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,

@@ -14,6 +14,12 @@ struct settings {
     int64_t max_name;
     int64_t max_depth;
     int64_t max_paths;
+    int64_t trace;
+    int64_t flight_recorder;
+    const char *save_slow;
+    int64_t trace_buffer;
+    int64_t trace_compress;
+    int64_t max_trace;
 };
 
 extern const struct option_row settings_table[];

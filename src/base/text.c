@@ -4,6 +4,14 @@
 
 #include <string.h>
 
+static size_t decode(const unsigned char *bytes, uint32_t *code);
+
+static const char *after_character(const char *text) {
+    uint32_t code;
+    size_t length = decode((const unsigned char *)text, &code);
+    return text + MAX(length, 1);
+}
+
 static bool pattern_matches(const char *pattern, const char *pattern_end, const char *name,
                             const char *name_end) {
     const char *star = NULL;
@@ -12,12 +20,15 @@ static bool pattern_matches(const char *pattern, const char *pattern_end, const 
         if (pattern < pattern_end && *pattern == '*') {
             star = ++pattern;
             retry = name;
-        } else if (pattern < pattern_end && (*pattern == '?' || *pattern == *name)) {
+        } else if (pattern < pattern_end && *pattern == '?') {
+            pattern++;
+            name = after_character(name);
+        } else if (pattern < pattern_end && *pattern == *name) {
             pattern++;
             name++;
         } else if (star) {
             pattern = star;
-            name = ++retry;
+            name = retry = after_character(retry);
         } else {
             return false;
         }

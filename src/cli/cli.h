@@ -22,6 +22,8 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command report_command;
+extern const struct command export_command;
+extern const struct command compress_command;
 
 /* Reads the flags, or prints the help and returns NULL. Otherwise returns the operands, ending in
  * NULL. Under `program_follows`, the first operand ends the flags. */
@@ -34,3 +36,6 @@ const char *profile_operand(struct job *job, char **operands);
 /* For outputs that cannot hold the warnings themselves. */
 struct profile;
 void print_warnings(const struct profile *profile);
+
+/* Compresses the traces of the processes that have ended. */
+void compress_traces(const struct profile *profile);

@@ -1,13 +1,16 @@
 #include "cli/place.h"
 
+#include "base/quantity.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "store/events.h"
 #include "store/folder.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 struct contents {
@@ -15,11 +18,23 @@ struct contents {
     size_t others;
 };
 
+/* The run file, or HOST-PID-IMAGE with one of takt's suffixes. */
+static bool is_ours(const char *name) {
+    const char *last = strrchr(name, '-');
+    const char *numbers = last ? memrchr(name, '-', (size_t)(last - name)) : NULL;
+    if (!numbers)
+        return strcmp(name, RUN_FILE) == 0;
+    int length = 0;
+    (void)sscanf(numbers, "-%*[0-9]-%*[0-9]%n", &length);
+    return length && choice_parse(numbers + length, PROCESS_SUFFIX
+                                  "|" TRACE_SUFFIX "|" TRACE_SUFFIX COMPRESSED_SUFFIX) >= 0;
+}
+
 static struct contents look_inside(const char *path, bool clear) {
     struct contents contents = {0};
     DIR *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        bool ours = patterns_match(RUN_FILE ",*-*-*" PROCESS_SUFFIX, entry->d_name);
+        bool ours = is_ours(entry->d_name);
         contents.ours += ours;
         contents.others += !ours && *entry->d_name != '.';
         if (ours && clear)

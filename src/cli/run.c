@@ -38,6 +38,8 @@ static void write_report(struct job *job, void *data) {
     struct report *report = report_plan(&metrics, &ending->query);
     report_fill(report, profile);
     report_write(report, stderr, "the standard error");
+    if (ending->query.format == FORMAT_CSV)
+        print_warnings(profile);
 }
 
 /* No failure here may change the exit status. */
@@ -55,6 +57,10 @@ static void report_on(struct ending ending, const char *shown) {
     if (ending.query.format == FORMAT_TEXT)
         fprintf(stderr, "profile: %s\n", shown);
     fflush(stderr);
+}
+
+static void compress(struct job *job, void *folder) {
+    compress_traces(profile_open(job, folder, -1));
 }
 
 static void describe(struct run_header *run, char **command) {
@@ -130,6 +136,11 @@ static int run(struct job *job, char **words) {
     ending.folder = folder;
     if (!choices.no_report)
         report_on(ending, job_quote(job, path));
+    char message[JOB_MESSAGE_SIZE];
+    if (settings.trace && settings.trace_compress && job_run(compress, folder, message) != 0) {
+        fprintf(stderr, "takt: the trace stays uncompressed: %s\n", message);
+        fflush(stderr);
+    }
     return launch_end_alike(header.wait_status);
 }
 

@@ -15,6 +15,8 @@ const struct field_row field_table[] = {
     {"ranks", UNIT_COUNT, .field = FIELD_RANKS},
     {"comm_size", UNIT_COUNT, .field = FIELD_ALL_RANKS},
     {"region_time", UNIT_TIME, .field = FIELD_REGION_TIME},
+    {"start", UNIT_MOMENT, .field = FIELD_START},
+    {"tid", UNIT_ID, .field = FIELD_TID},
     {"mean", UNIT_TIME, .formula = "total / calls"},
     {"self_mean", UNIT_TIME, .formula = "self / calls"},
     {"share", UNIT_PERCENT, .formula = "100 * total / region_time"},
@@ -93,6 +95,10 @@ static double field_value(enum field field, const struct metric_input *input) {
         return input->ranks;
     case FIELD_ALL_RANKS:
         return input->all_ranks;
+    case FIELD_START:
+        return input->is_instance ? seconds(input->start_ns) : NAN;
+    case FIELD_TID:
+        return input->is_instance ? (double)input->tid : NAN;
     case FIELD_REGION_TIME:
         return seconds(input->region_time_ns);
     }

@@ -9,7 +9,9 @@ enum unit {
     UNIT_NUMBER,
     UNIT_COUNT,
     UNIT_TIME,
-    UNIT_PERCENT
+    UNIT_PERCENT,
+    UNIT_MOMENT,
+    UNIT_ID
 };
 
 enum field {
@@ -22,6 +24,8 @@ enum field {
     FIELD_RANKS,
     FIELD_ALL_RANKS,
     FIELD_REGION_TIME,
+    FIELD_START,
+    FIELD_TID,
 };
 
 enum operation {
@@ -108,6 +112,9 @@ struct metric_input {
     int64_t region_time_ns;
     uint32_t ranks; /* That have the row. */
     uint32_t all_ranks;
+    bool is_instance; /* The rest is known only of a single call. */
+    int64_t start_ns;
+    int32_t tid;
 };
 
 /* The value, or NaN if it is missing. Times are in seconds. */

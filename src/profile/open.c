@@ -85,7 +85,8 @@ static bool add_source(struct profile *profile, const char *name, int64_t rank) 
     job_free(file);
     if (whole && (rank < 0 || MAX(header.rank, 0) == rank))
         *ARRAY_PUSH(job, profile->sources) = (struct source){
-            path, NULL, header.identity, (uint32_t)MAX(header.rank, 0), header.first.real_ns};
+            path,        NULL, header.identity, (uint32_t)MAX(header.rank, 0), header.first.real_ns,
+            header.state};
     return whole;
 }
 

@@ -30,7 +30,10 @@ struct parser {
 
 static _Noreturn void refuse(const struct parser *parser, const char *at, const char *cause) {
     struct job *job = parser->metrics->job;
-    job_fail(job, EINVAL, "%s, at character %td of \"%s\"", cause, at - parser->text + 1,
+    size_t place = 1;
+    for (const char *before = parser->text; before < at; before++)
+        place += (*before & 0xc0) != 0x80;
+    job_fail(job, EINVAL, "%s, at character %zu of \"%s\"", cause, place,
              job_quote(job, parser->text));
 }
 

@@ -17,6 +17,7 @@ struct source {
     struct identity identity;
     uint32_t rank; /* 0 if the launcher gave none. */
     int64_t real_began_ns;
+    enum process_state state;
 };
 
 /* A process that is open. */
@@ -53,6 +54,8 @@ struct profile {
     uint32_t ranks;
     uint64_t threads;
     enum clock_kind clock;
+    bool traced;
+    int64_t began_ns; /* Since 1970. */
     int64_t wall_ns;
     uint64_t calls;
     double cost_ns; /* An estimate of the time that recording those calls took. */

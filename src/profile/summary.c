@@ -27,6 +27,7 @@ static const struct {
     [INCIDENT_NO_SPACE] = {"no_space", "call", "dropped for lack of space"},
     [INCIDENT_NO_HISTOGRAM] = {"no_histogram", "call",
                                "left out of the percentiles for lack of space"},
+    [INCIDENT_TRACE_DROPPED] = {"trace_dropped", "event", "dropped from the trace"},
     [INCIDENT_UNTRACKED] = {"untracked", "call",
                             "dropped, as over a million were open on one thread"},
 };
@@ -110,6 +111,7 @@ static void survey(struct profile *profile, struct loaded *loaded, struct tally 
         tally->first_pid[loaded->fate] = header->identity.pid;
     if (!profile->command)
         profile->command = job_format(job, "%s", header->program);
+    profile->traced |= header->traced != 0;
     profile->clock = MAX(profile->clock, header->clock);
 
     bool stopped = loaded->source->store && header->stopped_ticks;
@@ -174,6 +176,7 @@ void profile_summarise(struct profile *profile) {
     explain_run(profile, &tally);
     explain_fate(profile, &tally, FATE_KILLED);
     explain_fate(profile, &tally, FATE_RUNNING);
+    profile->began_ns = tally.began_ns;
     profile->wall_ns = MAX(capped_difference(tally.ended_ns, tally.began_ns), 0);
     if (tally.open_calls && profile->complete)
         PROFILE_WARN(profile, "%" PRIu64 " %s still open when %s thread or process ended",

@@ -270,5 +270,6 @@ double table_value(const struct table *table, const struct row *row, struct metr
                    const struct expression *expression) {
     return metric_evaluate(metrics, expression,
                            &(struct metric_input){&row->figures, row->reduced,
-                                                  table->region_time_ns, row->ranks, table->ranks});
+                                                  table->region_time_ns, row->ranks, table->ranks,
+                                                  table->instances, (int64_t)row->order, row->tid});
 }

@@ -10,6 +10,7 @@ struct row {
     uint32_t depth;
     uint32_t ranks;
     uint64_t order; /* Smaller for a row that was first entered earlier. */
+    int32_t tid;    /* In a table of instances, where `order` is the start in nanoseconds. */
     struct figures figures;
     double *reduced; /* A result for each reduction, then how many values went into each. */
     uint32_t share[ACROSS_KINDS]; /* While merging: one more than its place in `shares`, or 0. */
@@ -24,6 +25,7 @@ struct share {
 
 struct table {
     bool flat;
+    bool instances;         /* A row for each call, not for each path. */
     ARRAY(struct row) rows; /* Each comes after its parent. */
     struct map children;
     ARRAY(struct share) shares[ACROSS_KINDS];

@@ -2,6 +2,7 @@
 
 #include "record/names.h"
 #include "record/process.h"
+#include "record/trace.h"
 #include "record/tree.h"
 #include "record/warn.h"
 
@@ -66,7 +67,8 @@ takt_counter *takt_counter_get(const char *name) {
 /* Sums wrap as unsigned numbers do, which keeps an overflow defined. */
 ALWAYS_INLINE int64_t add_to(struct cell *cell, uint64_t *total, int64_t amount) {
     uint64_t earlier = *total;
-    *total = earlier + (uint64_t)amount;
+    SIGNAL_FENCE(); /* Adding in place is an instruction shorter than adding to the copy. */
+    *total += (uint64_t)amount;
     cell->value = (int64_t)((uint64_t)cell->value + (uint64_t)amount);
     return (int64_t)earlier;
 }
@@ -75,17 +77,23 @@ static int64_t add_in_general(struct thread *thread, const takt_counter *counter
     struct node *node = thread_node(thread);
     struct cell *cell =
         tree_cell(thread, node, key_of_number(KEY_CELL, counter->index), counter->name);
+    uint64_t *total;
     if (cell && counter->index < COUNTER_SLOTS) {
         struct counter_slot *slot = &thread->counters[counter->index];
         slot->cursor = cursor_at(&node->entry);
         slot->cell = cell;
-        return add_to(cell, &slot->total, amount);
+        total = &slot->total;
+    } else if (cell && pages_grow((void **)&thread->totals, &thread->totals_size,
+                                  (counter->index + 1) * sizeof *thread->totals)) {
+        total = &thread->totals[counter->index];
+    } else {
+        incident(INCIDENT_NO_SPACE);
+        return 0;
     }
-    if (cell && pages_grow((void **)&thread->totals, &thread->totals_size,
-                           (counter->index + 1) * sizeof *thread->totals))
-        return add_to(cell, &thread->totals[counter->index], amount);
-    incident(INCIDENT_NO_SPACE);
-    return 0;
+    int64_t earlier = add_to(cell, total, amount);
+    if (thread->trace.on)
+        trace_counter(thread, cell->name, amount, (int64_t)*total);
+    return earlier;
 }
 
 static NOINLINE int64_t add_the_long_way(const takt_counter *counter, int64_t amount) {

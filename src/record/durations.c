@@ -1,6 +1,7 @@
 #include "record/durations.h"
 
 #include "record/process.h"
+#include "record/trace.h"
 #include "record/warn.h"
 
 void durations_clear(struct node *node) {
@@ -63,6 +64,19 @@ static void file(struct thread *thread, struct node *node, uint64_t duration) {
         durations_carry(thread, node, bucket);
 }
 
+/* Saves the flight recorder after a slow call. Narrowing the usual range sends every call that
+ * may be slow here, so the short path needs no test of its own. */
+static void watch(struct thread *thread, struct node *node, uint64_t duration) {
+    const struct anchor *first = &process->store.header->first;
+    struct anchor now = clock_anchor(recorder.clock);
+    uint64_t ns = (uint64_t)MAX(now.monotonic_ns - first->monotonic_ns, 1);
+    __uint128_t slow = (__uint128_t)node->slow_ns * (now.ticks - first->ticks) / ns;
+    /* The margin covers the error of a rate that was taken early in the run. */
+    node->usual_max = (uint64_t)MIN(node->usual_max, slow - slow / 16);
+    if (duration > slow)
+        trace_save(thread);
+}
+
 void durations_finish(struct thread *thread, struct node *node, uint64_t now) {
     uint64_t duration = durations_elapsed(node, now);
     node->min = node->calls ? MIN(node->min, duration) : duration;
@@ -82,4 +96,6 @@ void durations_finish(struct thread *thread, struct node *node, uint64_t now) {
     bool ready = node->histogram && node->pending;
     node->usual_min = ready ? (uint32_t)node->min : 1;
     node->usual_max = ready ? MIN(node->max, LONGEST_DENSE) : 0;
+    if (node->slow_ns)
+        watch(thread, node, duration);
 }

@@ -41,7 +41,8 @@ static NOINLINE const struct name_record *learn(uintptr_t address) {
     return name;
 }
 
-static NOINLINE void function_edge(uintptr_t address, bool begins) {
+static NOINLINE void function_edge(void *function, bool begins) {
+    uintptr_t address = (uintptr_t)function;
     if (!LOAD(takt_bound_))
         return;
     const struct name_record *name = process ? registry_get(&process->functions, address) : NULL;
@@ -57,13 +58,10 @@ static NOINLINE void function_edge(uintptr_t address, bool begins) {
     thread_leave(thread);
 }
 
-static NOINLINE void function_begin(void *function) {
-    function_edge((uintptr_t)function, true);
-}
+#define ADDRESS_KEY(function) ((uintptr_t)(function))
 
-static NOINLINE void function_end(void *function) {
-    function_edge((uintptr_t)function, false);
-}
+HOT_LADDER(function_begin, hot_begin, ADDRESS_KEY, function_edge, true)
+HOT_LADDER(function_end, hot_end, ADDRESS_KEY, function_edge, false)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 EXPORT void __cyg_profile_func_enter(void *function, void *caller);
@@ -71,12 +69,12 @@ EXPORT void __cyg_profile_func_exit(void *function, void *caller);
 
 void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
-    hot_begin(function, (uintptr_t)function, function_begin);
+    function_begin_plain(function);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
     (void)caller;
-    hot_end(function, (uintptr_t)function, function_end);
+    function_end_plain(function);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -8,10 +8,8 @@ void hot_begin_further(void *argument, uint64_t key, hot_fallback fallback) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor | CURSOR_READY;
     uintptr_t child = table_find(thread, cursor, key);
-    if (child) {
-        hot_start(thread, child);
+    if (child && hot_start(thread, child, thread->trace.on))
         return;
-    }
     thread_release(thread, cursor);
     fallback(argument);
 }

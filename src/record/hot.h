@@ -2,9 +2,13 @@
  *
  * It handles a child in the first slot that is tried, and a duration within the node's usual
  * range. All else is left to a tail call, so that no register needs saving. The callers' own
- * argument stays first and the key second, so that none needs moving either. */
+ * argument stays first and the key second, so that none needs moving either.
+ *
+ * A traced thread has the plain gate shut, and its fallback is this same code with `traced` set.
+ * So tracing costs nothing while it is off. */
 #pragma once
 
+#include "record/trace.h"
 #include "record/tree.h"
 
 /* What to do with a call that has failed the gate, or that the tree does not expect. */
@@ -21,10 +25,17 @@ ALWAYS_INLINE uintptr_t opaque(uintptr_t value) {
     return value;
 }
 
-/* Starts the node at `child`, and releases the thread into it. */
-ALWAYS_INLINE void hot_start(struct thread *thread, uintptr_t child) {
-    node_at(child)->stamp = (int64_t)~counter_ticks();
+/* Starts the node at `child`, and releases the thread into it. Under `traced` it may instead
+ * return false, with the thread still held. */
+ALWAYS_INLINE bool hot_start(struct thread *thread, uintptr_t child, bool traced) {
+    uint64_t now = counter_ticks();
+    if (traced && UNLIKELY(!trace_ready(thread, now)))
+        return false;
+    node_at(child)->stamp = (int64_t)~now;
+    if (traced)
+        trace_put(thread, (uint32_t[]){event_time(now), node_at(child)->id}, 2);
     thread_release(thread, child);
+    return true;
 }
 
 /* The node's fields as seen from a cursor, so that one register addresses them all. */
@@ -32,14 +43,18 @@ ALWAYS_INLINE void hot_start(struct thread *thread, uintptr_t child) {
     (*(__typeof__(((struct node *)0)->field) *)((char *)(cursor) + offsetof(struct node, field) -  \
                                                 offsetof(struct node, entry) - CURSOR_READY))
 
-/* Ends the node at `cursor`, and releases the thread into its parent. */
-ALWAYS_INLINE void hot_stop(struct thread *thread, uintptr_t cursor) {
+/* Ends the node at `cursor`, and releases the thread into its parent, or returns false likewise. */
+ALWAYS_INLINE bool hot_stop(struct thread *thread, uintptr_t cursor, bool traced) {
     uint64_t now = counter_ticks();
+    if (traced && UNLIKELY(!trace_ready(thread, now)))
+        return false;
+    if (traced)
+        trace_put(thread, (uint32_t[]){event_time(now) | 1}, 1);
     uint64_t duration = now + opaque((uint64_t)HOT(cursor, stamp)) + 1;
     if (UNLIKELY(duration > HOT(cursor, usual_max) ||
                  (uint32_t)duration < HOT(cursor, usual_min))) {
         hot_end_unusual(now);
-        return;
+        return true;
     }
     HOT(cursor, stamp) = (int64_t)now;
     HOT(cursor, total) += duration;
@@ -50,34 +65,51 @@ ALWAYS_INLINE void hot_stop(struct thread *thread, uintptr_t cursor) {
     HOT(cursor, pending) = (uint32_t)duration + BUCKET_BIAS;
     if (UNLIKELY(++HOT(cursor, histogram)->dense[bucket - BUCKET_OFFSET] == 0)) {
         hot_end_carry(bucket);
-        return;
+        return true;
     }
     thread_release(thread, HOT(cursor, entry.parent));
+    return true;
 }
 
-ALWAYS_INLINE void hot_begin(void *argument, uint64_t key, hot_fallback fallback) {
+ALWAYS_INLINE bool hot_gate(struct thread *thread, uintptr_t cursor, bool traced) {
+    return gate_open(traced ? &thread->traced_gate : &thread->plain_gate, cursor);
+}
+
+ALWAYS_INLINE void hot_begin(void *argument, uint64_t key, hot_fallback fallback, bool traced) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
-    if (!GATE_OPEN(thread->plain_gate, cursor)) {
+    if (UNLIKELY(!hot_gate(thread, cursor, traced))) {
         fallback(argument);
         return;
     }
     thread_hold(thread, cursor);
     uintptr_t child =
         *(uintptr_t *)(thread->table + (table_start(cursor, key) & thread->table_mask));
-    if (UNLIKELY(entry_at(child)->key != key) || UNLIKELY(entry_at(child)->parent != cursor))
+    if (UNLIKELY(entry_at(child)->key != key) || UNLIKELY(entry_at(child)->parent != cursor) ||
+        !hot_start(thread, child, traced))
         hot_begin_further(argument, key, fallback);
-    else
-        hot_start(thread, child);
 }
 
-ALWAYS_INLINE void hot_end(void *argument, uint64_t key, hot_fallback fallback) {
+ALWAYS_INLINE void hot_end(void *argument, uint64_t key, hot_fallback fallback, bool traced) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
-    if (!GATE_OPEN(thread->plain_gate, cursor) || UNLIKELY(entry_at(cursor)->key != key)) {
-        fallback(argument);
-        return;
+    if (LIKELY(hot_gate(thread, cursor, traced)) && LIKELY(entry_at(cursor)->key == key)) {
+        thread_hold(thread, cursor);
+        if (hot_stop(thread, cursor, traced))
+            return;
+        thread_release(thread, cursor);
     }
-    thread_hold(thread, cursor);
-    hot_stop(thread, cursor);
+    fallback(argument);
 }
+
+/* Defines NAME_plain(argument), with NAME_traced and then LONG_WAY(argument, BEGINS) behind it. */
+#define HOT_LADDER(name, step, key_of, long_way, begins)                                           \
+    static NOINLINE void name##_long(void *argument) {                                             \
+        long_way(argument, begins);                                                                \
+    }                                                                                              \
+    static NOINLINE void name##_traced(void *argument) {                                           \
+        step(argument, key_of(argument), name##_long, true);                                       \
+    }                                                                                              \
+    ALWAYS_INLINE void name##_plain(void *argument) {                                              \
+        step(argument, key_of(argument), name##_traced, false);                                    \
+    }

@@ -59,7 +59,7 @@ static const struct name_record *add(const struct wanted *wanted) {
     struct name_record *name = process_reserve(RECORD_NAME, sizeof *name + length + 1);
     if (!name)
         return NULL;
-    name->id = ++process->name_count;
+    name->id = FETCH_ADD(process->name_count, 1) + 1;
     name->flags = wanted->flags;
     name->key = wanted->key;
     name->hash = wanted->hash;

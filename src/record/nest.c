@@ -5,6 +5,7 @@
 #include "record/durations.h"
 #include "record/names.h"
 #include "record/process.h"
+#include "record/trace.h"
 #include "record/warn.h"
 
 #include <inttypes.h>
@@ -95,10 +96,16 @@ void nest_begin(struct thread *thread, const struct label *label) {
         frame->node = node;
     }
     echo(node, true);
-    thread_move(thread, node);
-    if (!is_timed(node))
+    if (!is_timed(node)) {
+        thread_move(thread, node);
         return;
+    }
+    if (thread->trace.on)
+        trace_prepare(thread);
     uint64_t now = recorder_ticks();
+    if (thread->trace.on)
+        trace_event(thread, now, TAG_BEGIN, node->id);
+    thread_move(thread, node);
     if (too_deep) {
         /* Siblings must not overlap, so each moment goes to the innermost of the deep calls. */
         frame->suspends = true;
@@ -123,8 +130,12 @@ static void end_innermost(struct thread *thread, uint64_t now, enum ending endin
         frame.before = node_at(current->entry.parent);
     }
     if (is_timed(frame.node) && ending == ENDING_FINISHED) {
+        if (thread->trace.on)
+            trace_end(thread, now);
         durations_finish(thread, current, now);
     } else if (is_timed(frame.node)) {
+        if (thread->trace.on)
+            trace_event(thread, now, TAG_UNFINISHED, 0);
         uint64_t elapsed = ending == ENDING_ABANDONED ? durations_elapsed(current, now) : 0;
         current->stamp = (int64_t)now;
         current->total += elapsed;

@@ -84,6 +84,9 @@ static void set_up(void) {
     settings_read(&recorder.settings, warn_about_setting);
     keep_text(&recorder.settings.include);
     keep_text(&recorder.settings.exclude);
+    keep_text(&recorder.settings.save_slow);
+    if (recorder.settings.trace && !recorder.settings.output)
+        warn_about_setting("a trace needs a profile to go in: set TAKT_OUTPUT, or use takt run");
     recorder.level = (int)recorder.settings.level;
     recorder.rank = identity_rank();
     recorder.first_pid = getpid();
@@ -156,6 +159,7 @@ static void describe(struct process_header *header) {
     header->rank = recorder.rank;
     header->state = LOAD(recorder.exiting_pid) == pid ? PROCESS_EXITED : PROCESS_RUNNING;
     header->clock = recorder.clock;
+    header->traced = (uint64_t)recorder.settings.trace;
     header->pair_cost = clock_pair_cost(recorder.clock);
     header->recent[0] = clock_anchor(recorder.clock);
     bool from_start = recorder.settings.output && pid == recorder.first_pid;

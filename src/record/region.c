@@ -11,9 +11,9 @@
 #undef takt_end
 
 #ifdef __SANITIZE_THREAD__
-#define SITE_KEY(site) LOAD((site)->key)
+#define SITE_KEY(site) LOAD(((struct takt_site_ *)(site))->key)
 #else
-#define SITE_KEY(site) ((site)->key)
+#define SITE_KEY(site) (((struct takt_site_ *)(site))->key)
 #endif
 
 static NOINLINE void site_edge(struct takt_site_ *site, bool begins) {
@@ -29,20 +29,15 @@ static NOINLINE void site_edge(struct takt_site_ *site, bool begins) {
     thread_leave(thread);
 }
 
-static NOINLINE void site_begin(void *site) {
-    site_edge(site, true);
-}
-
-static NOINLINE void site_end(void *site) {
-    site_edge(site, false);
-}
+HOT_LADDER(site_begin, hot_begin, SITE_KEY, site_edge, true)
+HOT_LADDER(site_end, hot_end, SITE_KEY, site_edge, false)
 
 void takt_site_begin_(struct takt_site_ *site) {
-    hot_begin(site, SITE_KEY(site), site_begin);
+    site_begin_plain(site);
 }
 
 void takt_site_end_(struct takt_site_ *site) {
-    hot_end(site, SITE_KEY(site), site_end);
+    site_end_plain(site);
 }
 
 static NOINLINE void named_edge(const char *name, bool begins) {
@@ -59,37 +54,49 @@ static NOINLINE void named_edge(const char *name, bool begins) {
     thread_leave(thread);
 }
 
-void takt_begin(const char *name) {
-    if (UNLIKELY(!name || !GATE_OPEN(this_thread->plain_gate, this_thread->cursor))) {
-        named_edge(name, true);
-        return;
-    }
+/* These two return false, having changed nothing, if the call must go another way. */
+ALWAYS_INLINE bool named_begin(const char *name, bool traced) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
+    if (UNLIKELY(!name || !hot_gate(thread, cursor, traced)))
+        return false;
     thread_hold(thread, cursor);
     size_t length = strlen(name);
     uintptr_t child = table_find(thread, cursor, key_of_text(name, length));
     if (LIKELY(child && node_at(child)->label->length == length &&
-               same_bytes(node_at(child)->label->text, name, length))) {
-        hot_start(thread, child);
-        return;
-    }
+               same_bytes(node_at(child)->label->text, name, length) &&
+               hot_start(thread, child, traced)))
+        return true;
     thread_release(thread, cursor);
-    named_edge(name, true);
+    return false;
+}
+
+ALWAYS_INLINE bool named_end(const char *name, bool traced) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor;
+    if (UNLIKELY(!hot_gate(thread, cursor, traced) || !(entry_at(cursor)->key & KEY_TEXT)))
+        return false;
+    thread_hold(thread, cursor);
+    if (LIKELY((!name || strcmp(name, node_at(cursor)->label->text) == 0) &&
+               hot_stop(thread, cursor, traced)))
+        return true;
+    thread_release(thread, cursor);
+    return false;
+}
+
+static NOINLINE void named_traced(const char *name, bool begins) {
+    if (!(begins ? named_begin(name, true) : named_end(name, true)))
+        named_edge(name, begins);
+}
+
+void takt_begin(const char *name) {
+    if (!named_begin(name, false))
+        named_traced(name, true);
 }
 
 void takt_end(const char *name) {
-    struct thread *thread = this_thread;
-    uintptr_t cursor = thread->cursor;
-    if (GATE_OPEN(thread->plain_gate, cursor) && LIKELY(entry_at(cursor)->key & KEY_TEXT)) {
-        thread_hold(thread, cursor);
-        if (!name || LIKELY(strcmp(name, node_at(cursor)->label->text) == 0)) {
-            hot_stop(thread, cursor);
-            return;
-        }
-        thread_release(thread, cursor);
-    }
-    named_edge(name, false);
+    if (!named_end(name, false))
+        named_traced(name, false);
 }
 
 static bool level_wanted(int level) {

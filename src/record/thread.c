@@ -3,6 +3,7 @@
 #include "record/control.h"
 #include "record/nest.h"
 #include "record/process.h"
+#include "record/trace.h"
 #include "record/tree.h"
 #include "record/warn.h"
 
@@ -26,6 +27,8 @@ void thread_forget(void) {
 void thread_note_name(void) {
     if (this_thread->record)
         prctl(PR_GET_NAME, this_thread->record->name);
+    if (this_thread->trace.page)
+        prctl(PR_GET_NAME, this_thread->trace.page->name);
 }
 
 void *thread_reserve(struct thread *thread, enum record_type type, size_t size) {
@@ -49,6 +52,8 @@ static struct thread *create(void) {
         return NULL;
     process->thread_count++;
     thread->arena = arena;
+    thread->trace.on = recorder.settings.trace && *process->store.path;
+    thread->trace.saves = LOAD(process->trace_saves);
     thread->record = arena_reserve(&thread->arena, RECORD_THREAD, sizeof *thread->record);
     thread->record->id = arena.thread;
     thread->record->generation = process->store.header->generation;
@@ -112,6 +117,8 @@ static void catch_up(struct thread *thread) {
         thread->record->lives = 1;
         PUBLISH(thread->record->generation, generation);
     }
+    if (thread->trace.on)
+        trace_catch_up(thread, was_reset);
     uint32_t unloads = LOAD(process->unloads);
     if (thread->unloads != unloads)
         tree_forget_functions(thread);
@@ -143,18 +150,26 @@ struct thread *thread_enter(bool counted) {
     return thread;
 }
 
+static void store_gates(struct thread *thread, bool plain, bool traced, bool counter) {
+    __atomic_store_n(&thread->plain_gate, plain, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread->traced_gate, traced, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread->counter_gate, counter, __ATOMIC_SEQ_CST);
+}
+
 static void shut_gates(struct thread *thread) {
-    __atomic_store_n(&thread->plain_gate, 0, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&thread->counter_gate, 0, __ATOMIC_SEQ_CST);
+    store_gates(thread, false, false, false);
 }
 
 static void set_gates(struct thread *thread, bool enabled) {
-    bool plain = enabled && !thread->frame_count && !thread->untracked &&
+    bool usual = enabled && !thread->frame_count && !thread->untracked &&
                  recorder.clock == CLOCK_KIND_COUNTER && !recorder.settings.echo;
-    if (LOAD(thread->plain_gate) == plain && LOAD(thread->counter_gate) == enabled)
+    bool plain = usual && !thread->trace.on;
+    bool traced = usual && thread->trace.page;
+    bool counter = enabled && !thread->trace.on;
+    if (LOAD(thread->plain_gate) == plain && LOAD(thread->traced_gate) == traced &&
+        LOAD(thread->counter_gate) == counter)
         return;
-    __atomic_store_n(&thread->plain_gate, plain, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&thread->counter_gate, enabled, __ATOMIC_SEQ_CST);
+    store_gates(thread, plain, traced, counter);
     /* threads_interrupt changes the epoch and then shuts the gates, so one of us sees the other. */
     if (thread->epoch != __atomic_load_n(&process->epoch, __ATOMIC_SEQ_CST))
         shut_gates(thread);
@@ -193,6 +208,7 @@ static void retire(void *unused) {
     SIGNAL_FENCE();
     catch_up(thread);
     nest_abandon(thread);
+    trace_retire(thread);
     forget_counters(thread);
     thread_note_name();
     thread->record->ended = true;

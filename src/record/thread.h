@@ -12,7 +12,8 @@
 
 enum {
     COUNTER_SLOTS = 64,
-    EXCUSED_ENDS = 8
+    EXCUSED_ENDS = 8,
+    TRACE_RING = 4
 };
 
 /* The cell that a counter was last added to. */
@@ -22,6 +23,16 @@ struct counter_slot {
     uint64_t total;
 };
 
+struct thread_trace {
+    struct trace_block *page; /* The one being filled, or NULL. */
+    uint64_t era;             /* The high bits of the clock at its latest event. */
+    uint32_t limit;           /* It is full once `used` is past this. */
+    uint32_t sequence;
+    uint32_t saves;
+    bool on;
+    struct trace_block *ring[TRACE_RING];
+};
+
 /* Lives in memory that a forked child finds zeroed, which shuts its gates. */
 struct thread {
     uintptr_t cursor;
@@ -29,6 +40,8 @@ struct thread {
     uintptr_t counter_gate; /* The same for counters. */
     char *table;            /* Cursors of nodes and cells, hashed by parent and key. */
     uint64_t table_mask;    /* In bytes. */
+    uintptr_t traced_gate;  /* Regions may take the short path that also traces. */
+    struct thread_trace trace;
     struct counter_slot counters[COUNTER_SLOTS + 1]; /* The last is never filled. */
 
     size_t table_count;

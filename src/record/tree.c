@@ -1,5 +1,7 @@
 #include "record/tree.h"
 
+#include "base/demangle.h"
+#include "base/watch.h"
 #include "record/durations.h"
 #include "record/names.h"
 #include "record/process.h"
@@ -60,6 +62,12 @@ static bool table_prepare(struct thread *thread) {
     return true;
 }
 
+static NOINLINE int64_t slow_threshold(const struct name_record *name) {
+    char plain[DEMANGLED_SIZE];
+    return watch_threshold(recorder.settings.save_slow,
+                           name->flags & NAME_SYMBOL ? demangle(name->text, plain) : name->text);
+}
+
 static struct node *add_node(struct thread *thread, struct node *parent, enum node_kind kind,
                              const struct label *label) {
     struct node *node =
@@ -73,6 +81,8 @@ static struct node *add_node(struct thread *thread, struct node *parent, enum no
     if (parent) {
         node->parent = parent->id;
         node->label = label->name;
+        if (label->name && thread->trace.on && recorder.settings.save_slow)
+            node->slow_ns = slow_threshold(label->name);
         node->name = label->name ? label->name->id : label->origin;
         node->depth = (uint16_t)(kind == NODE_LINK ? MAX(parent->depth, label->origin_depth)
                                                    : parent->depth + 1);

@@ -56,10 +56,14 @@ void say(const char *format, ...) {
 }
 
 bool incident(enum incident kind) {
+    return incidents(kind, 1);
+}
+
+bool incidents(enum incident kind, uint64_t count) {
     struct process_header *header = process_header();
     if (!header)
         return false;
-    FETCH_ADD(header->incidents[kind], 1);
+    FETCH_ADD(header->incidents[kind], count);
     uint32_t bit = 1U << kind;
     return !(LOAD(process->warned) & bit) &&
            !(__atomic_fetch_or(&process->warned, bit, __ATOMIC_RELAXED) & bit);

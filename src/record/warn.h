@@ -13,6 +13,7 @@ void say(const char *format, ...) PRINTF(1, 2);
 /* Counts an incident. Returns true for the first of its kind, which the caller then describes
  * with warn(). Needs no lock. */
 bool incident(enum incident kind);
+bool incidents(enum incident kind, uint64_t count);
 
 /* Stores a warning in the profile, and prints it unless `takt run` will. Takes the lock. */
 void warn(enum incident kind, const char *format, ...) PRINTF(2, 3);

@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
-/* Writes names joined by slashes, and then `tail`, as one cell. */
-static void put_cell(FILE *stream, const char *const *names, size_t count, bool is_path,
-                     const char *tail) {
+/* Writes names joined by slashes as one cell. */
+static void put_cell(FILE *stream, const char *const *names, size_t count, bool is_path) {
     /* A spreadsheet would run a cell that starts like this. A leading apostrophe makes it text,
      * and gets one itself so that names stay distinct. */
     const char *start = names[0] + strspn(names[0], " \n");
@@ -31,24 +31,31 @@ static void put_cell(FILE *stream, const char *const *names, size_t count, bool 
                 fputs(glyph.code == '/' && is_path ? "\\x2f" : glyph.text, stream);
         }
     }
-    fprintf(stream, "%s%s", tail, quoted ? "\"" : "");
+    fputs(quoted ? "\"" : "", stream);
 }
 
-static void put_next(FILE *stream, const char *text, const char *tail) {
+static void put_next(FILE *stream, const char *text) {
     fputc(',', stream);
-    put_cell(stream, &text, 1, false, tail);
+    put_cell(stream, &text, 1, false);
 }
 
 static bool is_in_ns(const struct column *column) {
-    return column->expression.unit == UNIT_TIME && !column->format;
+    return (column->expression.unit == UNIT_TIME || column->expression.unit == UNIT_MOMENT) &&
+           !column->format;
+}
+
+static bool is_number(const char *text) {
+    char *end;
+    (void)strtod(text, &end);
+    return !end[strspn(end, " ")];
 }
 
 static void put_value(struct report *report, FILE *stream, const struct column *column,
                       double value) {
     char *text =
         column->format && !isnan(value) ? format_value(report->job, column->format, value) : NULL;
-    if (text && text[strspn(text, " +-.0123456789eE")])
-        put_next(stream, text, "");
+    if (text && !is_number(text))
+        put_next(stream, text);
     else
         fprintf(stream, ",%s", text ? text : "");
     if (!text && !isnan(value))
@@ -86,17 +93,31 @@ static const tally_list *counters_of(const struct report *report) {
     return report->query.columns ? &none : &report->tables.items[0]->rows.items[0].figures.counters;
 }
 
+/* Readers find columns by their titles, so one that is taken gets a suffix. */
+static void put_title(struct job *job, FILE *stream, struct texts *taken, const char *title,
+                      const char *suffix) {
+    while (texts_find(taken, title) != NONE)
+        title = job_format(job, "%s%s", title, suffix);
+    texts_add(job, taken, title);
+    put_next(stream, title);
+}
+
 static void put_titles(const struct report *report, FILE *stream) {
-    fputs(report->query.threads ? "pid,tid,thread,path,name,depth" : "path,name,depth", stream);
-    fputs(report->query.columns ? "" : "," STANDARD_TITLES, stream);
-    FOR_EACH (counter, *counters_of(report)) {
-        const char *name = report->profile->counters.items[counter->key];
-        bool taken = patterns_match("pid,tid,thread,path,name,depth," STANDARD_TITLES, name);
-        put_next(stream, name, taken ? "_counter" : "");
-    }
+    struct job *job = report->job;
+    char *fixed =
+        job_format(job, "%spath,name,depth%s", report->query.threads ? "pid,tid,thread," : "",
+                   report->query.columns ? "" : "," STANDARD_TITLES);
+    fputs(fixed, stream);
+    struct texts taken = {0};
+    while (fixed)
+        texts_add(job, &taken, strsep(&fixed, ","));
+    FOR_EACH (counter, *counters_of(report))
+        put_title(job, stream, &taken, report->profile->counters.items[counter->key], "_counter");
     FOR_EACH (column, report->columns)
         if (column->is_users)
-            put_next(stream, column->title, is_in_ns(column) ? "_ns" : "");
+            put_title(job, stream, &taken,
+                      job_format(job, "%s%s", column->title, is_in_ns(column) ? "_ns" : ""),
+                      "_metric");
     fputc('\n', stream);
 }
 
@@ -107,15 +128,17 @@ static void put_table(struct report *report, FILE *stream, const struct table *t
         const struct row *row = line->row;
         if (report->query.threads) {
             fprintf(stream, "%d,%d", table->pid, table->thread.tid);
-            put_next(stream, table->thread.name, "");
+            put_next(stream, table->thread.name);
             fputc(',', stream);
         }
         view_path(report, table, row, path);
-        put_cell(stream, path, row->depth, true, "");
-        put_next(stream, path[row->depth - 1], "");
+        put_cell(stream, path, row->depth, true);
+        put_next(stream, path[row->depth - 1]);
         fprintf(stream, ",%u", row->depth);
         if (!report->query.columns)
             put_standard(stream, table, &row->figures);
+        if (!report->query.columns && table->instances)
+            fprintf(stream, ",%" PRIu64 ",%d", row->order, row->tid);
         FOR_EACH (counter, *counters_of(report))
             fprintf(stream, ",%" PRId64, tally_get(&row->figures.counters, counter->key));
         FOR_EACH (column, report->columns)

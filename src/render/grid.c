@@ -77,7 +77,8 @@ static int width_taken(const struct grid *grid, size_t column) {
     return grid->widths[column] ? GAP + grid->widths[column] + (barred ? 1 + BAR_WIDTH : 0) : 0;
 }
 
-/* On a narrow terminal, takt's own columns go from the right, and then names are shortened. */
+/* On a narrow terminal, takt's own columns go from the right, then names are shortened, and last
+ * the bar goes. */
 static void fit(struct grid *grid, int least_name) {
     const struct report *report = grid->report;
     int room = grid->terminal->columns;
@@ -89,6 +90,10 @@ static void fit(struct grid *grid, int least_name) {
             room += width_taken(grid, i);
             grid->widths[i] = 0;
         }
+    }
+    if (grid->barred && room < MIN(grid->name_width, least_name)) {
+        room += 1 + BAR_WIDTH;
+        grid->barred = NULL;
     }
     grid->name_width = MIN(grid->name_width, MAX(room, least_name));
 }
@@ -123,13 +128,15 @@ static void measure(struct grid *grid) {
 static void put_cell(const struct grid *grid, const char *text, int width, int *owed) {
     *owed += GAP + MAX(width - terminal_width(text), 0);
     size_t length = strlen(text);
-    int padding = length && text[length - 1] == ' ';
+    while (length && text[length - 1] == ' ')
+        length--;
     if (length) {
-        char *bare = job_copy(grid->report->job, text, length - (size_t)padding);
+        char *bare = job_copy(grid->report->job, text, length);
         fprintf(grid->terminal->stream, "%*s", *owed, "");
-        terminal_put_name(grid->terminal, bare, width);
+        *owed = MIN(terminal_width(text), width) - terminal_put_name(grid->terminal, bare, width);
         job_free(bare);
-        *owed = padding;
+    } else {
+        *owed += MIN(terminal_width(text), width);
     }
 }
 
@@ -187,11 +194,15 @@ static void put_line(struct grid *grid, const struct line *line) {
         job_free(cell);
         if (column != grid->barred)
             continue;
-        fprintf(terminal->stream, "%*s", owed + 1, "");
-        terminal_paint(terminal, hot ? PAINT_HOT : PAINT_BAR);
-        owed =
-            BAR_WIDTH - terminal_put_bar(terminal, value_of(grid, line, column) / 100, BAR_WIDTH);
-        terminal_paint(terminal, ink);
+        double share = value_of(grid, line, column) / 100;
+        int drawn = terminal_bar_width(terminal, share, BAR_WIDTH);
+        if (drawn) {
+            fprintf(terminal->stream, "%*s", owed + 1, "");
+            terminal_paint(terminal, hot ? PAINT_HOT : PAINT_BAR);
+            terminal_put_bar(terminal, share, BAR_WIDTH);
+            terminal_paint(terminal, ink);
+        }
+        owed = (drawn ? 0 : owed + 1) + BAR_WIDTH - drawn;
     }
     terminal_paint(terminal, PAINT_NONE);
     fputc('\n', terminal->stream);

@@ -67,6 +67,9 @@ static void put_regions(struct report *report, FILE *stream, const struct table 
                   "\"p99_ns\": null",
                   stream);
         fprintf(stream, ", \"threads\": %" PRIu64 ", \"samples\": 0, ", figures->threads);
+        if (table->instances)
+            fprintf(stream, "\"start_ns\": %" PRIu64 ", \"tid\": %d, ", line->row->order,
+                    line->row->tid);
         put_counters(report, stream, line->row);
         put_metrics(report, stream, table, line->row);
         fputc('}', stream);
@@ -100,12 +103,15 @@ void render_json(struct report *report, FILE *stream) {
         stream,
         ",\n  \"complete\": %s,\n  \"ranks\": %u,\n  \"processes\": %zu,\n  \"clock\": \"%s\",\n"
         "  \"wall_ns\": %" PRId64 ",\n  \"time_in_regions_ns\": %" PRId64 ",\n"
-        "  \"overhead_ns\": %" PRId64 ",\n  \"warnings\": ",
+        "  \"overhead_ns\": %" PRId64 ",\n  \"warnings\": [",
         profile->complete ? "true" : "false", profile->ranks, profile->sources.count,
         profile->clock == CLOCK_KIND_COUNTER ? "counter" : "monotonic", profile->wall_ns,
         all->region_time_ns, whole_number(profile->cost_ns));
-    put_strings(stream, profile->warnings.items, profile->warnings.count);
-    fputs(",\n  \"errors\": {", stream);
+    FOR_EACH (warning, profile->warnings) {
+        fputs(warning > profile->warnings.items ? ", " : "", stream);
+        put_json_message(stream, *warning);
+    }
+    fputs("],\n  \"errors\": {", stream);
     for (enum incident i = 0; i < INCIDENT_KINDS; i++)
         fprintf(stream, "%s\"%s\": %" PRIu64, i ? ", " : "", incident_key(i),
                 profile->incidents[i]);

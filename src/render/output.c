@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <math.h>
 
 static void release(void *memory) {
     struct output *output = memory;
@@ -22,6 +23,23 @@ struct output *output_open(struct job *job, const char *path) {
     output->stream = fopen(path, "we");
     if (!output->stream)
         fail(job, errno, output->name);
+    return output;
+}
+
+static ssize_t pass_on(void *stream, const char *bytes, size_t size) {
+    return fwrite(bytes, 1, size, stream) == size && !ferror(stream) ? (ssize_t)size : 0;
+}
+
+struct output *output_buffer(struct job *job, FILE *stream, const char *name) {
+    enum {
+        BUFFER_SIZE = 64 << 10
+    };
+    struct output *output = job_resource(job, sizeof *output + BUFFER_SIZE, release);
+    output->name = name;
+    output->stream = fopencookie(stream, "w", (cookie_io_functions_t){.write = pass_on});
+    if (!output->stream)
+        fail(job, ENOMEM, name);
+    setvbuf(output->stream, (char *)(output + 1), _IOFBF, BUFFER_SIZE);
     return output;
 }
 
@@ -48,7 +66,7 @@ void put_message(FILE *stream, const char *text) {
         text = glyph_next(text, &glyph);
 }
 
-void put_json(FILE *stream, const char *text) {
+static void put_quoted(FILE *stream, const char *text, bool is_message) {
     fputc('"', stream);
     while (*text) {
         struct glyph glyph;
@@ -59,13 +77,22 @@ void put_json(FILE *stream, const char *text) {
         }
         if (*glyph.text == '"' || *glyph.text == '\\')
             fputc('\\', stream);
-        fputs(glyph.text, stream);
+        fputs(is_message && glyph.code == '\\' ? "\\" : glyph.text, stream);
     }
     fputc('"', stream);
 }
 
+void put_json(FILE *stream, const char *text) {
+    put_quoted(stream, text, false);
+}
+
+void put_json_message(FILE *stream, const char *text) {
+    put_quoted(stream, text, true);
+}
+
 void put_number(FILE *stream, double value) {
-    fprintf(stream, "%.15g", value == 0 ? 0 : value);
+    bool whole = fabs(value) < 1e20 && value == floor(value);
+    fprintf(stream, whole ? "%.0f" : "%.15g", value == 0 ? 0 : value);
 }
 
 char *format_value(struct job *job, const char *format, double value) {

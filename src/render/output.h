@@ -11,6 +11,10 @@ struct output {
 };
 
 struct output *output_open(struct job *job, const char *path);
+
+/* Gathers small writes for `stream`, which may have no buffer. Closing it leaves `stream` open. */
+struct output *output_buffer(struct job *job, FILE *stream, const char *name);
+
 void output_close(struct job *job, struct output *output);
 
 /* Flushes, and fails the job if any write to the stream has failed. */
@@ -24,8 +28,9 @@ void put_message(FILE *stream, const char *text);
 
 /* A name as a JSON string, quotes included. */
 void put_json(FILE *stream, const char *text);
+void put_json_message(FILE *stream, const char *text);
 
-/* A finite number with as many digits as it needs, up to 15. */
+/* A finite number: a whole one in full, and any other with up to 15 digits. */
 void put_number(FILE *stream, double value);
 
 /* A value in a format that metric_take_format has checked. */

@@ -88,12 +88,15 @@ static void add_default_columns(struct report *report) {
     report->columns = (__typeof__(users)){0};
     report->metrics = &(struct metrics){job, .counters = &report->profile->counters};
 
-    add_columns(report,
-                all->flat ? "calls,self,self_share,total,share,mean,p99"
-                          : "calls,total,share,self,mean,p99",
-                false);
+    if (all->instances)
+        add_columns(report, "start,total,share,self", false);
+    else
+        add_columns(report,
+                    all->flat ? "calls,self,self_share,total,share,mean,p99"
+                              : "calls,total,share,self,mean,p99",
+                    false);
     if (report->profile->threads > 1 && !report->query.threads)
-        add_columns(report, "threads", false);
+        add_columns(report, all->instances ? "tid" : "threads", false);
     size_t first_sparse = report->columns.count;
     for (size_t i = 0; i < MIN(totals->count, MOST_COUNTER_COLUMNS); i++) {
         uint32_t counter = totals->items[i].key;
@@ -112,20 +115,27 @@ static void add_default_columns(struct report *report) {
     report->metrics = users_metrics;
 }
 
+void report_adopt(struct report *report, struct profile *profile, table_list tables) {
+    report->profile = profile;
+    report->tables = tables;
+    if (!report->query.columns)
+        add_default_columns(report);
+}
+
 void report_fill(struct report *report, struct profile *profile) {
     const struct query *query = &report->query;
-    report->profile = profile;
-    report->tables =
-        tables_build(profile, report->metrics,
-                     (struct table_request){query->flat, query->threads, query->focus});
-    if (!query->columns)
-        add_default_columns(report);
+    report_adopt(report, profile,
+                 tables_build(profile, report->metrics,
+                              (struct table_request){query->flat, query->threads, query->focus}));
 }
 
 void report_write(struct report *report, FILE *stream, const char *name) {
     static void (*const renderers[])(struct report *, FILE *) = {render_text, render_csv,
                                                                  render_json};
-    renderers[report->query.format](report, stream);
+    struct output *buffer = output_buffer(report->job, stream, name);
+    report->destination = stream;
+    renderers[report->query.format](report, buffer->stream);
+    output_close(report->job, buffer);
     output_check(report->job, stream, name);
 }
 

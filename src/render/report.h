@@ -59,6 +59,7 @@ struct report {
     enum sort sort;
     struct expression sort_key;
     table_list tables;
+    FILE *destination; /* Where the stream that a format writes to leads. */
 };
 
 /* Compiles the query's definitions, columns and sort key. It reads no profile. */
@@ -66,6 +67,9 @@ struct report *report_plan(struct metrics *metrics, const struct query *query);
 
 /* Merges the profile, whose counters are those of the plan's metrics. */
 void report_fill(struct report *report, struct profile *profile);
+
+/* The same with tables that were made elsewhere. */
+void report_adopt(struct report *report, struct profile *profile, table_list tables);
 
 /* Writes and flushes. `name` stands for the stream in an error. */
 void report_write(struct report *report, FILE *stream, const char *name);

@@ -78,11 +78,16 @@ int terminal_put_name(const struct terminal *terminal, const char *name, int roo
     return written;
 }
 
-int terminal_put_bar(const struct terminal *terminal, double share, int width) {
+static int eighths_of(double share, int width) {
+    return share > 0 ? (int)whole_number(MIN(share, 1) * width * 8) : 0;
+}
+
+int terminal_bar_width(const struct terminal *terminal, double share, int width) {
+    return (eighths_of(share, width) + (terminal->unicode ? 7 : 4)) / 8;
+}
+
+void terminal_put_bar(const struct terminal *terminal, double share, int width) {
     static const char *const cells[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    int eighths = share > 0 ? (int)whole_number(MIN(share, 1) * width * 8) : 0;
-    int written = 0;
-    for (; eighths >= (terminal->unicode ? 1 : 4); eighths -= 8, written++)
-        fputs(terminal_pick(terminal, cells[MIN(eighths, 8)], "#"), terminal->stream);
-    return written;
+    for (int left = eighths_of(share, width); left >= (terminal->unicode ? 1 : 4); left -= 8)
+        fputs(terminal_pick(terminal, cells[MIN(left, 8)], "#"), terminal->stream);
 }

@@ -33,5 +33,8 @@ int terminal_width(const char *name);
 /* Writes a name, with its middle left out if it is wider than `room`. Returns the width. */
 int terminal_put_name(const struct terminal *terminal, const char *name, int room);
 
-/* Fills `share` (0 to 1) of `width` cells. Returns how many it wrote. */
-int terminal_put_bar(const struct terminal *terminal, double share, int width);
+/* How many of `width` cells a bar for `share` (0 to 1) reaches into. */
+int terminal_bar_width(const struct terminal *terminal, double share, int width);
+
+/* Writes those cells. */
+void terminal_put_bar(const struct terminal *terminal, double share, int width);

@@ -124,7 +124,8 @@ static void put_footer(const struct report *report, const struct terminal *termi
 }
 
 void render_text(struct report *report, FILE *stream) {
-    struct terminal terminal = terminal_of(stream, (enum colour)report->query.colour);
+    struct terminal terminal = terminal_of(report->destination, (enum colour)report->query.colour);
+    terminal.stream = stream;
     put_heading(report, &terminal);
     size_t folded = 0;
     for (size_t i = report->tables.count > 1; i < report->tables.count; i++) {

@@ -57,6 +57,8 @@ struct readable readable(double value, enum unit unit, bool aligned) {
         snprintf(out.text, sizeof out.text, "%.4e", value);
     else if (unit == UNIT_TIME)
         return readable_time(value, aligned);
+    else if (unit == UNIT_MOMENT || unit == UNIT_ID)
+        snprintf(out.text, sizeof out.text, unit == UNIT_ID ? "%.0f" : "%.6f s", value);
     else if (unit == UNIT_COUNT)
         return readable_count(value);
     else

@@ -47,6 +47,7 @@ static int by_parent_then_key(const void *left, const void *right, void *data) {
                     ? strcmp(name_of(view->report, a), name_of(view->report, b))
                     : COMPARE(y, x);
     order = order ? order : COMPARE(a->order, b->order);
+    order = order ? order : COMPARE(i, j);
     return view->report->query.reverse ? -order : order;
 }
 

@@ -64,6 +64,7 @@ enum incident {
     INCIDENT_NO_SPACE,
     INCIDENT_NO_HISTOGRAM,
     INCIDENT_UNTRACKED,
+    INCIDENT_TRACE_DROPPED,
     INCIDENT_KINDS,
     INCIDENT_ROOM = 32,
 };
@@ -86,7 +87,9 @@ struct process_header {
     char host[64];
     char program[64];
     uint64_t incidents[INCIDENT_ROOM];
-    char spare[472];
+    uint64_t trace_size; /* The bytes of whole blocks in the trace file. */
+    uint64_t traced;     /* 1 if the process records a trace. */
+    char spare[456];
 };
 
 enum record_type {
@@ -165,7 +168,7 @@ struct node {
     uint64_t min;
     uint64_t max;
     uint64_t unfinished; /* Calls whose thread ended inside them. Their time is in `total`. */
-    uint64_t spare;
+    int64_t slow_ns;     /* Writer's: a longer call makes the flight recorder save. 0 for none. */
     const struct name_record *label; /* Writer's. */
 
     struct entry entry;

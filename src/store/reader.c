@@ -1,6 +1,7 @@
 #include "store/reader.h"
 
 #include "base/hash.h"
+#include "store/events.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,7 +12,7 @@ struct reading {
     const char *file;
     struct image *image;
     bool forgiving;
-    struct map names;
+
     struct map threads;
 };
 
@@ -120,7 +121,7 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
     reader_copy(&any, bytes, MIN(head.size, sizeof any));
     switch (head.type) {
     case RECORD_NAME:
-        claim_id(reading, &reading->names, any.name.id, image->names.count, offset);
+        claim_id(reading, &reading->image->name_ids, any.name.id, image->names.count, offset);
         *ARRAY_PUSH(job, image->names) =
             (struct image_name){text_of(reading, bytes, sizeof any.name, head.size, offset),
                                 any.name.flags & NAME_SYMBOL};
@@ -150,6 +151,9 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
         *ARRAY_PUSH(job, image->parts) =
             (struct image_part){(const struct overflow_record *)bytes, any.part.node, NONE,
                                 head.type == RECORD_HISTOGRAM, offset};
+        break;
+    case RECORD_TRACE_PAGE:
+        *ARRAY_PUSH(job, image->pages) = (struct span){(char *)bytes, offset, head.size};
         break;
     case RECORD_WARNING:
         if (any.warning.incident == INCIDENT_ROOM ||
@@ -224,14 +228,16 @@ static bool link_node(struct reading *reading, struct image_node *node) {
         return false;
     if (image->nodes.items[node->parent].thread != node->thread)
         damaged(reading, node->offset, "a node's parent belongs to another thread");
+    bool lost = false;
     if (node->kind == NODE_LINK) {
         node->above = name ? image_find_node(image, name) : NONE;
-        if (name)
-            is_missing(reading, node->above, node->offset);
+        lost = name && is_missing(reading, node->above, node->offset);
     } else if (node->kind == NODE_REGION) {
-        node->name = map_get(&reading->names, name);
-        is_missing(reading, node->name, node->offset);
+        node->name = map_get(&reading->image->name_ids, name);
+        lost = is_missing(reading, node->name, node->offset);
     }
+    if (lost && !image->cut) /* It was made while we read, and the next reading will have it. */
+        return false;
     node->depth = node->above == NONE ? 0 : image->nodes.items[node->above].depth;
     node->depth += node->kind != NODE_LINK;
     if (node->depth > DEEPEST)
@@ -258,7 +264,7 @@ static void link_records(struct reading *reading) {
     }
     FOR_EACH (cell, image->cells) {
         cell->node = image_find_node(image, cell->node);
-        cell->name = map_get(&reading->names, cell->name);
+        cell->name = map_get(&reading->image->name_ids, cell->name);
         if (is_missing(reading, cell->node, cell->offset) ||
             is_missing(reading, cell->name, cell->offset))
             continue;
@@ -299,7 +305,7 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
     image->cut = !live && end < header->size;
     reading.forgiving = live || image->cut;
     link_records(&reading);
-    map_free(&reading.names);
+
     map_free(&reading.threads);
     return image;
 }
@@ -311,6 +317,8 @@ void image_free(struct image *image) {
     job_free(image->cells.items);
     job_free(image->parts.items);
     job_free(image->warnings.items);
+    job_free(image->pages.items);
+    map_free(&image->name_ids);
     job_free(image);
 }
 

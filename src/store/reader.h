@@ -71,6 +71,8 @@ struct image {
     ARRAY(struct image_cell) cells;
     ARRAY(struct image_part) parts;
     ARRAY(struct image_warning) warnings;
+    ARRAY(struct span) pages; /* Of the trace. */
+    struct map name_ids;
 };
 
 /* Fails the job unless these bytes start a file of the given kind and of a version that we read.

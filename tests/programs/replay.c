@@ -146,6 +146,10 @@ static void perform(const char *verb, const char *name, int64_t first, int64_t s
         takt_enable(IS("on"));
     else if (IS("reset"))
         takt_reset();
+    else if (IS("mark"))
+        takt_mark(name);
+    else if (IS("save"))
+        takt_trace_save();
     else if (IS("raise"))
         raise(atoi(name));
     else

@@ -1,0 +1,27 @@
+/* A trace file, plain or compressed, read from start to end. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdbool.h>
+
+struct stream;
+
+/* The trace file that goes with a process's file. It may exist only with COMPRESSED_SUFFIX. */
+char *stream_path(struct job *job, const char *process_file);
+
+/* Returns NULL if neither form exists. Release it with job_free. */
+struct stream *stream_open(struct job *job, const char *path);
+
+/* Returns how many bytes it read. Fewer than `size` means the end, or damage. */
+size_t stream_read(struct stream *stream, void *bytes, size_t size);
+
+/* Reads to the end. Returns what is wrong with the file, or NULL. */
+const char *stream_verdict(struct stream *stream);
+
+/* How much of the file has been read, from 0 to 1. */
+double stream_progress(const struct stream *stream);
+
+/* Replaces a plain trace file with a compressed one. Returns false if there is no such file. If it
+ * fails the job, the plain file is still there. */
+bool stream_compress(struct job *job, const char *path);
