@@ -1,0 +1,89 @@
+"""An installed takt, moved to another place, and what its library needs and offers."""
+import re
+import shlex
+import shutil
+
+import pytest
+
+from conftest import CC, LIBRARY, PREFIX, PROGRAMS, SANITIZER, require, unsanitized
+
+FLAGS = [f"-fsanitize={SANITIZER}"] if SANITIZER else []
+HOOKS = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "_exit", "_Exit", "daemon",
+         "dlclose", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve",
+         "execveat"}
+
+
+@pytest.fixture(params=["moved", "moved with spaces"])
+def prefix(request, takt):
+    """A copy of takt's own files, as the prefix may be one that it shares."""
+    moved = takt.folder / request.param
+    for pattern in ("bin/takt", "include/takt/*", "lib/libtakt*", "lib/pkgconfig/takt*",
+                    "lib/cmake/takt/*"):
+        for file in PREFIX.glob(pattern):
+            target = moved / file.relative_to(PREFIX)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target, follow_symlinks=False)
+    return moved
+
+
+def assert_uses(takt, prefix, program):
+    """Checks that report_installed.c records, with the library of this prefix."""
+    library, report = takt.execute(program).stdout.split("\n", 1)
+    assert (prefix / "lib" / "libtakt.so").samefile(library) and "installed" in report
+
+
+def test_run(takt, build, prefix):
+    program = build("report_waits.c", "-finstrument-functions", link=False)
+    link = takt.folder / "link"
+    link.symlink_to(prefix / "bin" / "takt")
+    for command in prefix / "bin" / "takt", link:
+        assert "wait_for_input" in takt.execute(command, "run", "--", program, input="").stderr
+    assert str(prefix) in takt.execute(link, "run", "--", "cat", "/proc/self/maps").stdout
+    shutil.rmtree(prefix / "lib")
+    assert "cannot find libtakt" in takt.execute(link, "run", "--", "true", status=2).stderr
+
+
+def test_pkg_config(takt, prefix):
+    require("pkg-config")
+    env = {"PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}
+    flags = takt.execute("pkg-config", "--cflags", "--libs", "takt", env=env).stdout
+    takt.execute(*shlex.split(CC), *FLAGS, PROGRAMS / "report_installed.c", *shlex.split(flags),
+                 "-ldl")
+    assert_uses(takt, prefix, "./a.out")
+    version = takt.execute("pkg-config", "--modversion", "takt", env=env).stdout
+    assert takt("--version").stdout == f"takt {version}"
+
+
+def test_find_package(takt, prefix):
+    require("cmake")
+    shutil.copy(PROGRAMS / "report_installed.c", takt.folder / "user.c")
+    (takt.folder / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(takt 0.1 REQUIRED)
+        add_executable(user user.c)
+        target_link_libraries(user takt::takt ${CMAKE_DL_LIBS})""")
+    takt.execute("cmake", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}",
+                 env={"CC": CC, "CFLAGS": " ".join(FLAGS)})
+    takt.execute("cmake", "--build", "build")
+    assert_uses(takt, prefix, "build/user")
+
+
+@unsanitized("a sanitizer adds its own library")
+def test_library_needs_only_the_c_library(takt):
+    require("readelf")
+    needed = re.findall(r"\(NEEDED\).*\[(.*?)\.so", takt.execute("readelf", "-d", LIBRARY).stdout)
+    assert "libc" in needed
+    # Before glibc 2.34, threads and dlsym had files of their own.
+    assert {name for name in needed if not name.startswith("ld-linux")} <= {
+        "libc", "libm", "libpthread", "libdl"}
+
+
+@unsanitized("a sanitizer adds its own symbols")
+def test_library_exports_only_its_names_and_hooks(takt):
+    require("nm")
+    lines = takt.execute("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
+    names = {line.split()[-1].split("@")[0] for line in lines if " A " not in line}
+    headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
+    declared = set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w+)\(", headers, re.M))
+    assert names - HOOKS == declared | {"takt_bound_"}
