@@ -1,0 +1,53 @@
+/* Folded stacks: a line for each path, with its names and its self time in nanoseconds. */
+#include "export/export.h"
+
+#include "base/text.h"
+#include "export/names.h"
+#include "profile/table.h"
+
+/* Readers trim a line, and flamegraph.pl takes a number at the end of a name for a second count. */
+static bool would_split(const char *name, const char *at) {
+    if (*at == ' ')
+        return at == name || !at[1 + strspn(at + 1, "0123456789.")];
+    return *at == ';';
+}
+
+static char *name_folded(struct job *job, const char *name) {
+    if (!*name)
+        return job_copy(job, EMPTY_NAME, strlen(EMPTY_NAME));
+    ARRAY(char) text = {0};
+    for (const char *at = name; *at;) {
+        struct glyph glyph;
+        const char *next = glyph_next(at, &glyph);
+        if (would_split(name, at))
+            snprintf(glyph.text, sizeof glyph.text, "\\x%02x", glyph.code);
+        for (const char *byte = glyph.text; *byte; byte++)
+            *ARRAY_PUSH(job, text) = *byte;
+        at = next;
+    }
+    *ARRAY_PUSH(job, text) = 0;
+    return text.items;
+}
+
+void export_folded(struct exporter *exporter) {
+    struct job *job = exporter->job;
+    struct sink *sink = &exporter->sink;
+    struct metrics metrics = {job, .counters = &exporter->profile->counters};
+    const struct table *table =
+        tables_build(exporter->profile, &metrics, (struct table_request){0}).items[0];
+    struct speller names = {job, &exporter->profile->names, .spell = name_folded};
+    ARRAY(uint32_t) path = {0};
+    FOR_EACH (row, table->rows) {
+        if (!row->depth || row->figures.self_ns <= 0)
+            continue;
+        for (const struct row *at = row; at->depth; at = &table->rows.items[at->parent])
+            *ARRAY_PUSH(job, path) = at->name;
+        while (path.count) {
+            struct spelling name = speller_get(&names, path.items[--path.count]);
+            sink_write(sink, name.text, name.length);
+            sink_text(sink, path.count ? ";" : " ");
+        }
+        sink->at = append_decimal(sink_room(sink, DECIMAL_SIZE), row->figures.self_ns);
+        sink_text(sink, "\n");
+    }
+}
