@@ -1,0 +1,5 @@
+#include "loops.h"
+
+void hooked(void) {
+    KEEP();
+}

@@ -1,0 +1,26 @@
+/* Runs a program once, and prints as JSON the time from its start to its end.
+ *
+ * usage: launch PATH [ARGUMENT...]
+ *
+ * Timing this from Python would add the interpreter's costs to those of an empty program, and so
+ * flatter every ratio to it. */
+#include "gauge.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int main(int argc, char **argv) {
+    if (argc < 2)
+        fail("usage", "launch PATH [ARGUMENT...]");
+    pid_t child;
+    int status;
+    long start = now_ns();
+    int error = posix_spawn(&child, argv[1], NULL, NULL, argv + 1, environ);
+    if (error)
+        fail(strerror(error), argv[1]);
+    if (waitpid(child, &status, 0) != child || status != 0)
+        fail("the program failed", argv[1]);
+    printf("{\"ns\": %ld}\n", now_ns() - start);
+    return 0;
+}

@@ -1,0 +1,88 @@
+"""What is measured, and the targets. A new case is a row here and a loop in programs/loops.c."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Mapping
+
+
+class Start(Enum):
+    """How recording is switched on."""
+
+    OFF = auto()  # Linked, with no variable set.
+    OUTPUT = auto()  # Linked, with TAKT_OUTPUT: the tree is in a mapped file.
+    RUN = auto()  # Not linked, but built with -finstrument-functions and run by `takt run`.
+
+
+class Leaves(Enum):
+    """What each pair must leave in the profile, for the timing to count."""
+
+    CALL = auto()
+    INCREMENT = auto()
+    NOTHING = auto()
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    title: str
+    loop: str
+    most_ratio: float | None = None
+    most_instructions: int | None = None
+    peers: tuple[str, ...] = ()
+    start: Start = Start.OUTPUT
+    leaves: Leaves = Leaves.CALL
+    threads: int = 1
+    variables: Mapping[str, str] = field(default_factory=dict)
+    traced: bool = False  # Timed over one long loop, so that writing the trace is included.
+    most_event_bytes: int | None = None
+
+
+ANNOTATED = ("Tracy", "GPTL", "Caliper")
+TRACE = {"TAKT_TRACE": "1", "TAKT_TRACE_COMPRESS": "0"}
+
+CASES = (
+    Case("flat", "Literal name", "flat", 1.15, 70, ANNOTATED),
+    Case("depth", "Literal names, 8 deep", "deep", 1.15, 70, ANNOTATED),
+    Case("siblings", "1,000 literal siblings", "siblings", 1.15, 70, ANNOTATED),
+    # GPTL is safe under POSIX threads only in some of its builds.
+    Case("threads", "Literal name, 2 threads", "flat", 1.15, 70, ("Tracy", "Caliper"), threads=2),
+    Case("work", "Added around 50 ns of work", "working", 1.5, None, ANNOTATED),
+    Case("named", "Run-time name, 16 characters", "named", 1.6, 180, ANNOTATED),
+    Case("function", "-finstrument-functions call", "function", 1.25, 75, ("uftrace",), Start.RUN),
+    Case("counter", "Counter add", "counter", 0.25, 25, leaves=Leaves.INCREMENT),
+    Case("off", "Switched off", "flat", 0.05, None, ("GPTL", "Caliper"), Start.OFF, Leaves.NOTHING),
+    Case("paused", "Paused inside an open region", "paused", leaves=Leaves.NOTHING),
+    Case("monotonic", "Monotonic clock", "flat", variables={"TAKT_CLOCK": "monotonic"}),
+    Case("trace", "Traced, sustained", "flat", 1.5, None, ("Tracy",),
+         variables=TRACE, traced=True, most_event_bytes=8),
+    Case("trace-function", "Traced function, sustained", "function", None, None, ("uftrace",),
+         Start.RUN, variables=TRACE, traced=True),
+)
+
+# What start-up and exit may add, as a multiple of an empty program's time.
+MOST_STARTUP_RATIO = 1.0
+# "Flat" allows for the kernel's count of peak memory, which moves in steps of up to 64 pages.
+MOST_GROWTH_BYTES = 256 * 1024
+MOST_PATH_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How long to measure for."""
+
+    runs: int = 11
+    traced_runs: int = 5
+    batch_pairs: int = 40_000
+    traced_pairs: int = 10_000_000
+    counted_pairs: int = 200_000
+    launches: int = 200
+    few_calls: int = 1_000_000
+    many_calls: int = 100_000_000
+    paths: int = 10_000
+    calls_per_path: int = 8
+
+
+QUICK = Effort(runs=3, traced_runs=2, batch_pairs=10_000, traced_pairs=1_000_000,
+               counted_pairs=50_000, launches=20, many_calls=10_000_000)
