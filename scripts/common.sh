@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Sourced by the scripts: moves to the top of the repository, and defines the steps they share.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+source scripts/needs.sh
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output status=0
+    output=$("$@" 2>&1) || status=$?
+    ((status == 0)) || printf '%s\n' "$output" >&2
+    return "$status"
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+    echo "Building in $1" >&2
+    quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)"
+}
+
+# run_tests FOLDER [WRAPPER...]
+run_tests() {
+    (cd "$1" && "${@:2}" ctest --output-on-failure --no-tests=error)
+}

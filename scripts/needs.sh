@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Sourced by the scripts. `need GROUP...` makes sure that the groups' packages are there.
+#
+# Packages have their Debian names, but the checks look for what a package provides, so they also
+# pass on other systems and where a tool was installed by hand.
+
+packages_of() {
+    case $1 in
+    build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev ;;
+    test)
+        echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
+            golang-go protobuf-compiler time
+        ;;
+    browser) echo chromium npm ;;
+    lint) echo git clang-format clang-tidy shellcheck flake8 mypy ;;
+    *) return 1 ;;
+    esac
+}
+
+have_command() {
+    command -v "$1" >/dev/null
+}
+
+have_header() {
+    [[ -e /usr/include/$1 ]] ||
+        printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | cc -E - >/dev/null 2>&1
+}
+
+have_package() {
+    case $1 in
+    libc6-dev) have_header stdio.h ;;
+    libzstd-dev) have_header zstd.h ;;
+    libnanopb-dev) have_header pb_encode.h || have_header nanopb/pb_encode.h ;;
+    zlib1g-dev) have_header zlib.h ;;
+    golang-go) have_command go ;;
+    protobuf-compiler) have_command protoc ;;
+    time) type -P time >/dev/null ;;
+    libcmocka-dev) have_header cmocka.h ;;
+    libstb-dev) have_header stb/stb_image.h ;;
+    python3-pytest) have_command pytest-3 ;;
+    locales) have_command localedef && [[ -e /usr/share/i18n/locales/de_DE ]] ;;
+    util-linux) have_command unshare && have_command setarch ;;
+    *) have_command "$1" ;;
+    esac
+}
+
+missing_packages() {
+    local package
+    for package in "$@"; do
+        have_package "$package" || echo "$package"
+    done
+}
+
+install_packages() {
+    local as_root=()
+    have_command apt-get || return 1
+    if ((EUID != 0)); then
+        have_command sudo || return 1
+        sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; } || return 1
+        as_root=(sudo)
+    fi
+    echo "Installing them with apt-get." >&2
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "$@" >&2
+}
+
+need() {
+    local group names wanted=() missing
+    for group in "$@"; do
+        read -ra names <<<"$(packages_of "$group")"
+        wanted+=("${names[@]}")
+    done
+    mapfile -t missing < <(missing_packages "${wanted[@]}")
+    ((${#missing[@]})) || return 0
+
+    echo "Missing packages: ${missing[*]}" >&2
+    if install_packages "${missing[@]}"; then
+        mapfile -t missing < <(missing_packages "${missing[@]}")
+        ((${#missing[@]})) || return 0
+    fi
+    {
+        echo "They could not be installed from here. On Debian or Ubuntu, run as root:"
+        echo "    apt-get update && apt-get install ${missing[*]}"
+        echo "Elsewhere, install your system's packages of the same software. Then run this again."
+    } >&2
+    return 1
+}
