@@ -32,3 +32,9 @@ find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
   message(STATUS "takt: zlib (zlib1g-dev) was not found, so pprof exports will stay uncompressed")
 endif()
+
+# Only its headers: the library is loaded when a report first needs a name.
+find_path(LIBDW_INCLUDE elfutils/libdwfl.h)
+if(NOT LIBDW_INCLUDE)
+  message(STATUS "takt: libdw (libdw-dev) was not found, so samples will have offsets and no names")
+endif()

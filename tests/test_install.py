@@ -10,7 +10,8 @@ from conftest import CC, LIBRARY, PREFIX, PROGRAMS, SANITIZER, require, unsaniti
 FLAGS = [f"-fsanitize={SANITIZER}"] if SANITIZER else []
 HOOKS = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "_exit", "_Exit", "daemon",
          "dlclose", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve",
-         "execveat"}
+         "execveat", "pthread_create", "thrd_create", "sigaction", "signal", "pthread_sigmask",
+         "sigprocmask"}
 
 
 @pytest.fixture(params=["moved", "moved with spaces"])

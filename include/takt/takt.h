@@ -14,6 +14,7 @@
 #include <takt/metric.h>
 #include <takt/region.h>
 #include <takt/report.h>
+#include <takt/sample.h>
 #include <takt/trace.h>
 
 #endif

@@ -39,6 +39,13 @@ const char *takt_error(void) {
     return message ? message : "";
 }
 
+int api_fail(int code, const char *message) {
+    int saved_errno = errno;
+    keep_message(message);
+    errno = saved_errno;
+    return -code;
+}
+
 int api_call(void (*work)(struct job *job, void *data), void *data) {
     int saved_errno = errno;
     /* Simulations often trap on invalid operations, and a missing value is a NaN. */

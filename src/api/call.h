@@ -8,6 +8,9 @@
  * program's errno and floating-point state are left as they were. */
 int api_call(void (*work)(struct job *job, void *data), void *data);
 
+/* Sets the thread's takt_error, and returns -code. */
+int api_fail(int code, const char *message);
+
 /* Fails the job if an argument is NULL. */
 void api_require(struct job *job, const void *argument, const char *name);
 

@@ -18,7 +18,8 @@ uint64_t identity_boot(void) {
     return LOAD(boot);
 }
 
-bool identity_of(int32_t pid, struct identity *identity) {
+/* Returns how many of its threads are alive, or for a process whose first thread is, at least 2. */
+static long describe(int32_t pid, struct identity *identity) {
     /* The numbers of the fields of /proc/PID/stat, as proc(5) counts them. */
     enum {
         STATE = 3,
@@ -36,13 +37,22 @@ bool identity_of(int32_t pid, struct identity *identity) {
     for (int field = STATE; field <= STARTED; field++) {
         at = at ? strchr(at, ' ') : NULL;
         if (!at)
-            return false;
+            return 0;
         fields[field] = ++at;
     }
     identity->parent_pid = (int32_t)strtol(fields[PARENT], NULL, 10);
     identity->started = strtoull(fields[STARTED], NULL, 10);
     /* A process whose first thread has left shows as a zombie while the others run. */
-    return *fields[STATE] != 'Z' || strtol(fields[THREADS], NULL, 10) > 1;
+    return *fields[STATE] == 'Z' ? strtol(fields[THREADS], NULL, 10) - 1 : 2;
+}
+
+bool identity_of(int32_t pid, struct identity *identity) {
+    return describe(pid, identity) > 0;
+}
+
+bool identity_last_thread(void) {
+    struct identity self;
+    return describe(getpid(), &self) == 1;
 }
 
 bool identity_same(const struct identity *a, const struct identity *b) {

@@ -18,6 +18,9 @@ uint64_t identity_boot(void);
  * ended or cannot be seen. */
 bool identity_of(int32_t pid, struct identity *identity);
 
+/* Whether the calling thread, which is not the first, is all that is left of its process. */
+bool identity_last_thread(void);
+
 bool identity_same(const struct identity *a, const struct identity *b);
 bool identity_alive(const struct identity *identity);
 

@@ -56,8 +56,7 @@ bool option_set(const struct option_row *row, void *target, const char *text,
     case OPTION_LIST:
     case OPTION_LINES:
         if (row->valid && !row->valid(text)) {
-            snprintf(problem, OPTION_PROBLEM_SIZE,
-                     "expected %s, where a time has its unit, as in 10ms", row->value);
+            snprintf(problem, OPTION_PROBLEM_SIZE, "expected %s", row->expected);
             return false;
         }
         *(const char **)field = text;

@@ -26,7 +26,8 @@ struct option_row {
     const char *initial; /* The default, as a user would type it, or NULL for zero. */
     int64_t least;
     int64_t most;                    /* 0 for no limit. */
-    bool (*valid)(const char *text); /* For a text whose form `value` shows, or NULL. */
+    bool (*valid)(const char *text); /* For a text that has a form, which `expected` describes. */
+    const char *expected;
     char letter;
 };
 

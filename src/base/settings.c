@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include "base/hash.h"
+#include "base/schedule.h"
 #include "base/text.h"
 #include "base/watch.h"
 
@@ -33,13 +34,38 @@ const struct option_row settings_table[] = {
      .help = "trace, but keep only the latest events and those that are saved"},
     {"save-slow", OPTION_LIST, FIELD(save_slow), "'NAME > TIME'",
      "use the flight recorder, and save when such a region takes longer",
-     .valid = watch_rules_valid},
+     .valid = watch_rules_valid, .expected = "NAME > TIME, as in 'step > 10ms'"},
     {"trace-buffer", OPTION_BYTES, FIELD(trace_buffer), "SIZE", "each thread's room for events",
      .initial = "256KiB", .least = 4 << 10, .most = 64 << 20},
     {"trace-compress", OPTION_SWITCH, FIELD(trace_compress),
      .help = "let takt run compress the trace at the end", .initial = "1"},
     {"max-trace", OPTION_BYTES, FIELD(max_trace), "SIZE", "drop a process's events past this size",
      .initial = "4GiB"},
+    {"sample", OPTION_CHOICE, FIELD(sample), "always|phases|off",
+     .help = "when to sample the CPU (default always, or phases with a trigger)"},
+    {"sample-rate", OPTION_COUNT, FIELD(sample_rate), "HZ", "samples for each second of CPU time",
+     .initial = "499", .least = 1, .most = 20000},
+    {"sampler", OPTION_CHOICE, FIELD(sampler), "auto|timer", "timer never uses perf_event",
+     .initial = "auto"},
+    {"sample-region", OPTION_LIST, FIELD(sample_region), "PATTERNS",
+     .help = "a phase for each call of these regions"},
+    {"sample-window", OPTION_LIST, FIELD(sample_window), "TIME/TIME",
+     "a phase of this length at this interval", .valid = windows_valid,
+     .expected = "a duration, and an interval at least as long, as in 10ms/1s"},
+    {"sample-metrics", OPTION_TEXT, FIELD(sample_metrics), "U,B",
+     "phases when the program's readings pass these thresholds", .valid = thresholds_valid,
+     .expected = "two thresholds from 0 to 1, as in 0.7,0.5 or 70%,50%"},
+    {"sample-delay", OPTION_DURATION, FIELD(sample_delay), "TIME",
+     .help = "one phase that starts after this time"},
+    {"sample-duration", OPTION_DURATION, FIELD(sample_duration), "TIME",
+     "one phase that lasts this long", .least = 1},
+    {"sample-log", OPTION_SWITCH, FIELD(sample_log),
+     .help = "print each phase's start and stop to stderr"},
+    {"max-stacks", OPTION_COUNT, FIELD(max_stacks), "N",
+     "put samples with further frames under (other)", .initial = "1M", .least = 1,
+     .most = 1000000000},
+    {"max-phases", OPTION_COUNT, FIELD(max_phases), "N",
+     "keep further phases only as sums for each name", .initial = "100k"},
     {"max-name", OPTION_BYTES, FIELD(max_name), "SIZE", "shorten names that are longer",
      .initial = "4KiB", .least = 32, .most = 1 << 20},
     {"max-depth", OPTION_COUNT, FIELD(max_depth), "N", "count deeper calls at this depth",
@@ -100,7 +126,7 @@ static void read_variable(struct settings *settings, const char *entry,
 }
 
 void settings_read(struct settings *settings, void (*complain)(const char *message)) {
-    *settings = (struct settings){0};
+    *settings = (struct settings){.sample = SAMPLE_DEFAULT};
     options_set_defaults(settings_table, settings);
     if (getauxval(AT_SECURE))
         return;
@@ -109,6 +135,16 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
             read_variable(settings, *entry, complain);
     settings->flight_recorder |= settings->save_slow != NULL;
     settings->trace |= settings->flight_recorder;
+    bool supervised = false;
+    if (settings->output)
+        settings_joined_run(settings->output, &supervised);
+    if (supervised && settings->sample == SAMPLE_DEFAULT)
+        settings->sample = settings_have_trigger(settings) ? SAMPLE_PHASES : SAMPLE_ALWAYS;
+}
+
+bool settings_have_trigger(const struct settings *settings) {
+    return settings->sample_region || settings->sample_window || settings->sample_metrics ||
+           settings->sample_delay || settings->sample_duration;
 }
 
 bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,

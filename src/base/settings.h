@@ -3,6 +3,18 @@
 
 #include "base/option.h"
 
+/* By default phases start the sampler, and `takt ctl` is not listened for. */
+enum {
+    SAMPLE_DEFAULT = -1,
+    SAMPLE_ALWAYS,
+    SAMPLE_PHASES,
+    SAMPLE_OFF
+};
+enum {
+    SAMPLER_AUTO,
+    SAMPLER_TIMER
+};
+
 struct settings {
     const char *output;
     const char *include;
@@ -20,6 +32,17 @@ struct settings {
     int64_t trace_buffer;
     int64_t trace_compress;
     int64_t max_trace;
+    int64_t sample;
+    int64_t sample_rate;
+    int64_t sampler;
+    int64_t sample_log;
+    const char *sample_region;
+    const char *sample_window;
+    const char *sample_metrics;
+    int64_t sample_delay;
+    int64_t sample_duration;
+    int64_t max_stacks;
+    int64_t max_phases;
 };
 
 extern const struct option_row settings_table[];
@@ -38,6 +61,8 @@ char *settings_variable(const struct option_row *row, char out[VARIABLE_SIZE]);
 
 /* Reads the defaults, then the environment. A bad variable is passed to `complain` and ignored. */
 void settings_read(struct settings *settings, void (*complain)(const char *message));
+
+bool settings_have_trigger(const struct settings *settings);
 
 /* Writes the value of RUN_VARIABLE. Returns false if it does not fit. */
 bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,

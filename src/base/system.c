@@ -13,21 +13,31 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define DIRECT(name, ...) (long)name(__VA_ARGS__) /* A sanitizer has to see it. */
+#else
+#define DIRECT(name, ...) syscall(SYS_##name, __VA_ARGS__)
+#endif
+
+void *pages_map(size_t size, int protection, int flags, int fd, uint64_t offset) {
+    long pages = DIRECT(mmap, NULL, size, protection, flags, fd, (off_t)offset);
+    return pages == -1 ? NULL : (void *)pages;
+}
+
 void *pages_get(size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    return pages_map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 void *pages_get_unforked(size_t size) {
     void *pages = pages_get(size);
     if (pages)
-        madvise(pages, size, MADV_WIPEONFORK);
+        (void)DIRECT(madvise, pages, size, MADV_WIPEONFORK);
     return pages;
 }
 
 void pages_put(void *pages, size_t size) {
     if (pages)
-        munmap(pages, size);
+        (void)DIRECT(munmap, pages, size);
 }
 
 bool pages_grow(void **pages, size_t *size, size_t wanted) {
@@ -118,13 +128,14 @@ void shield_raise(struct shield *shield) {
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     sigdelset(&all, SIGSYS);
-    pthread_sigmask(SIG_BLOCK, &all, &shield->signals);
+    /* Not pthread_sigmask, whose wrapper spares the sampler's signal. */
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &shield->signals, _NSIG / 8);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
 void shield_lower(const struct shield *shield) {
     pthread_setcancelstate(shield->cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &shield->signals, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield->signals, NULL, _NSIG / 8);
     errno = shield->saved_errno;
 }
 

@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* mmap, or NULL. It goes straight to the kernel, because MPI libraries hook libc's mmap with code
+ * that takes locks, and the sampler may have interrupted that very code. */
+void *pages_map(size_t size, int protection, int flags, int fd, uint64_t offset);
+
 /* Zeroed private memory, or NULL. */
 void *pages_get(size_t size);
 

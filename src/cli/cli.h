@@ -22,6 +22,7 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command report_command;
+extern const struct command ctl_command;
 extern const struct command export_command;
 extern const struct command compress_command;
 

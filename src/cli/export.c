@@ -31,6 +31,7 @@ struct choices {
     int64_t format;
     const char *output;
     int64_t rank;
+    int64_t samples;
 };
 
 static const struct option_row choices_table[] = {
@@ -39,6 +40,8 @@ static const struct option_row choices_table[] = {
     {"output", OPTION_TEXT, offsetof(struct choices, output), "FILE",
      "write to this file, not to the standard output", .letter = 'o'},
     {"rank", OPTION_COUNT, offsetof(struct choices, rank), "N", .help = "only this rank"},
+    {"samples", OPTION_SWITCH, offsetof(struct choices, samples),
+     .help = "for pprof and folded: the sampled stacks, even if there are regions"},
     {0},
 };
 
@@ -86,6 +89,9 @@ static int export_profile(struct job *job, char **words) {
     if (!operands)
         return 0;
     const struct format *format = choose_format(job, choices.format, &exporter.selection);
+    if (choices.samples && format->timeline)
+        job_fail(job, EINVAL, "samples have no times, so --samples is for pprof and folded");
+    exporter.samples = choices.samples;
     exporter.profile = profile_open(job, profile_operand(job, operands), choices.rank);
     if (format->timeline)
         timeline_require(exporter.profile);

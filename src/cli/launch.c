@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +51,15 @@ void launch_preload(struct job *job) {
     /* AddressSanitizer refuses to run unless it comes first, for fear of a rival malloc. libtakt
      * has none, and this works through wrapper scripts, which preloading the runtime would not. */
     extend(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
+}
+
+void launch_warm_up(void) {
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .disabled = 1,
+                                         .exclude_kernel = 1};
+    syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 pid_t launch_start(struct job *job, char **command) {

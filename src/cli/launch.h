@@ -8,6 +8,10 @@
 /* Puts libtakt after whatever the user preloads. */
 void launch_preload(struct job *job);
 
+/* The first perf event on a machine makes the kernel patch its own code, which takes milliseconds.
+ * Holding one open keeps that wait out of the command's regions. */
+void launch_warm_up(void);
+
 /* Starts the command. Returns its process id, or -errno if it could not be executed. */
 pid_t launch_start(struct job *job, char **command);
 

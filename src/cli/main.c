@@ -9,7 +9,7 @@
 #include <takt/common.h>
 
 static const struct command *const commands[] = {&run_command, &report_command, &export_command,
-                                                 &compress_command};
+                                                 &ctl_command, &compress_command};
 
 static void print_usage(FILE *stream) {
     fputs("usage: takt COMMAND [OPTIONS]\n\nA profiler for scientific and parallel programs.\n\n",

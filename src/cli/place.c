@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "store/events.h"
 #include "store/folder.h"
+#include "store/samples.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -18,12 +19,12 @@ struct contents {
     size_t others;
 };
 
-/* The run file, or HOST-PID-IMAGE with one of takt's suffixes. */
+/* A file of the whole run, or HOST-PID-IMAGE with one of takt's suffixes. */
 static bool is_ours(const char *name) {
     const char *last = strrchr(name, '-');
     const char *numbers = last ? memrchr(name, '-', (size_t)(last - name)) : NULL;
     if (!numbers)
-        return strcmp(name, RUN_FILE) == 0;
+        return patterns_match(RUN_FILE "," SYMBOLS_FILE "," CONTROL_FILE, name);
     int length = 0;
     (void)sscanf(numbers, "-%*[0-9]-%*[0-9]%n", &length);
     return length && choice_parse(numbers + length, PROCESS_SUFFIX

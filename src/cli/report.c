@@ -33,9 +33,10 @@ static int report(struct job *job, char **words) {
     char **operands = flags_parse(job, &report_command, groups, words, false);
     if (!operands)
         return 0;
-    if (choices.instances && (query.flat || query.threads))
-        job_fail(job, EINVAL,
-                 "--instances merges no calls, so it goes with neither --flat nor --threads");
+    if (choices.instances && (query.flat || query.threads || query.samples))
+        job_fail(
+            job, EINVAL,
+            "--instances merges no calls, so it goes with none of --flat, --threads and --samples");
     if (selection_check(job, &selection) && !choices.instances)
         job_fail(job, EINVAL,
                  "--from, --to, --min-duration and --thread choose among the calls of a trace: add "

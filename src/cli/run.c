@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/launch.h"
+#include "cli/obstacle.h"
 #include "cli/place.h"
 #include "render/report.h"
 #include "store/folder.h"
@@ -61,6 +62,21 @@ static void report_on(struct ending ending, const char *shown) {
 
 static void compress(struct job *job, void *folder) {
     compress_traces(profile_open(job, folder, -1));
+}
+
+static void store_symbols(struct job *job, void *folder) {
+    const struct samples *samples = samples_gather(profile_open(job, folder, -1));
+    if (samples->symbols)
+        symbols_save(samples->symbols);
+}
+
+/* Does a job whose failure is only a remark. */
+static void try_to(void (*work)(struct job *job, void *folder), char *folder,
+                   const char *otherwise) {
+    char message[JOB_MESSAGE_SIZE];
+    if (job_run(work, folder, message) != 0)
+        fprintf(stderr, "takt: %s: %s\n", otherwise, message);
+    fflush(stderr);
 }
 
 static void describe(struct run_header *run, char **command) {
@@ -120,6 +136,9 @@ static int run(struct job *job, char **words) {
         job_fail(job, -error, "cannot write a profile to '%s': %s", job_quote(job, path),
                  error_text(-error));
     announce(job, folder);
+    const char *obstacle = obstacle_of(job, *command);
+    if (settings.sample != SAMPLE_OFF && settings.sampler != SAMPLER_TIMER)
+        launch_warm_up();
 
     header.began = clock_anchor(header.clock);
     header.child_pid = launch_start(job, command);
@@ -134,13 +153,15 @@ static int run(struct job *job, char **words) {
     header.ended = clock_anchor(header.clock);
     folder_update(folder, &header);
     ending.folder = folder;
+    if (obstacle)
+        fprintf(stderr, "takt: '%s' itself was not profiled: %s\n", job_quote(job, *command),
+                obstacle);
+    if (settings.sample != SAMPLE_OFF)
+        try_to(store_symbols, folder, "the symbols were not stored");
     if (!choices.no_report)
         report_on(ending, job_quote(job, path));
-    char message[JOB_MESSAGE_SIZE];
-    if (settings.trace && settings.trace_compress && job_run(compress, folder, message) != 0) {
-        fprintf(stderr, "takt: the trace stays uncompressed: %s\n", message);
-        fflush(stderr);
-    }
+    if (settings.trace && settings.trace_compress)
+        try_to(compress, folder, "the trace stays uncompressed");
     return launch_end_alike(header.wait_status);
 }
 

@@ -8,6 +8,7 @@ struct exporter {
     struct job *job;
     struct profile *profile;
     struct selection selection;
+    bool samples; /* The tree formats are to hold the sampled stacks, not the regions. */
     struct sink sink;
     void (*progress)(double share); /* From 0 to 1. May be NULL. */
 };
@@ -16,6 +17,9 @@ struct exporter {
 void export_perfetto(struct exporter *exporter);
 void export_chrome(struct exporter *exporter);
 
-/* From the tree. */
+/* The regions' tree, or the samples' if that is asked for or there are no regions. */
+struct table *export_tree(struct exporter *exporter);
+
+/* From that tree. */
 void export_pprof(struct exporter *exporter);
 void export_folded(struct exporter *exporter);

@@ -1,4 +1,5 @@
-/* Folded stacks: a line for each path, with its names and its self time in nanoseconds. */
+/* Folded stacks: a line for each path, with its names and its self time in nanoseconds, or its
+ * number of samples. */
 #include "export/export.h"
 
 #include "base/text.h"
@@ -32,9 +33,7 @@ static char *name_folded(struct job *job, const char *name) {
 void export_folded(struct exporter *exporter) {
     struct job *job = exporter->job;
     struct sink *sink = &exporter->sink;
-    struct metrics metrics = {job, .counters = &exporter->profile->counters};
-    const struct table *table =
-        tables_build(exporter->profile, &metrics, (struct table_request){0}).items[0];
+    const struct table *table = export_tree(exporter);
     struct speller names = {job, &exporter->profile->names, .spell = name_folded};
     ARRAY(uint32_t) path = {0};
     FOR_EACH (row, table->rows) {
@@ -47,7 +46,9 @@ void export_folded(struct exporter *exporter) {
             sink_write(sink, name.text, name.length);
             sink_text(sink, path.count ? ";" : " ");
         }
-        sink->at = append_decimal(sink_room(sink, DECIMAL_SIZE), row->figures.self_ns);
+        sink->at = append_decimal(sink_room(sink, DECIMAL_SIZE),
+                                  table->of_samples ? (int64_t)row->figures.self_samples
+                                                    : row->figures.self_ns);
         sink_text(sink, "\n");
     }
 }

@@ -87,14 +87,15 @@ static const char *counter_type(struct pprof *pprof, const char *name) {
 /* The top row has every counter that was used. Time is last, where the readers that ignore
  * default_sample_type look. */
 static void put_sample_types(struct pprof *pprof) {
-    put_sample_type(pprof, "calls", "count");
+    const char *time = pprof->table->of_samples ? "cpu" : "time";
+    put_sample_type(pprof, pprof->table->of_samples ? "samples" : "calls", "count");
     FOR_EACH (counter, pprof->table->rows.items[0].figures.counters) {
         const char *name = pprof->profile->counters.items[counter->key];
         put_sample_type(pprof, counter_type(pprof, name),
                         name_counts_bytes(name) ? "bytes" : "count");
     }
-    put_sample_type(pprof, "time", "nanoseconds");
-    message_number(&pprof->top, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, "time"));
+    put_sample_type(pprof, time, "nanoseconds");
+    message_number(&pprof->top, PROFILE_DEFAULT_SAMPLE_TYPE, string_index(pprof, time));
 }
 
 /* A row comes after its parent, so its own values are still inclusive when they are taken off. */
@@ -125,7 +126,8 @@ static void put_sample(struct pprof *pprof, const struct row *row) {
         message_element(&pprof->inner, id_of(at->name));
     }
     message_nest(&pprof->outer, SAMPLE_LOCATION_ID, &pprof->inner);
-    message_element(&pprof->inner, row->figures.calls);
+    message_element(&pprof->inner,
+                    pprof->table->of_samples ? row->figures.self_samples : row->figures.calls);
     FOR_EACH (counter, pprof->table->rows.items[0].figures.counters)
         message_element(&pprof->inner, (uint64_t)tally_get(&row->figures.counters, counter->key));
     message_element(&pprof->inner, (uint64_t)row->figures.self_ns);
@@ -164,8 +166,7 @@ static void put_run(struct pprof *pprof) {
 void export_pprof(struct exporter *exporter) {
     struct job *job = exporter->job;
     struct profile *profile = exporter->profile;
-    struct metrics metrics = {job, .counters = &profile->counters};
-    struct table *table = tables_build(profile, &metrics, (struct table_request){0}).items[0];
+    struct table *table = export_tree(exporter);
     make_counters_exclusive(job, table);
 
     struct pprof pprof = {

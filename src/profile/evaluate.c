@@ -15,6 +15,8 @@ const struct field_row field_table[] = {
     {"ranks", UNIT_COUNT, .field = FIELD_RANKS},
     {"comm_size", UNIT_COUNT, .field = FIELD_ALL_RANKS},
     {"region_time", UNIT_TIME, .field = FIELD_REGION_TIME},
+    {"samples", UNIT_COUNT, .field = FIELD_SAMPLES},
+    {"self_samples", UNIT_COUNT, .field = FIELD_SELF_SAMPLES},
     {"start", UNIT_MOMENT, .field = FIELD_START},
     {"tid", UNIT_ID, .field = FIELD_TID},
     {"mean", UNIT_TIME, .formula = "total / calls"},
@@ -95,6 +97,10 @@ static double field_value(enum field field, const struct metric_input *input) {
         return input->ranks;
     case FIELD_ALL_RANKS:
         return input->all_ranks;
+    case FIELD_SAMPLES:
+        return (double)figures->samples;
+    case FIELD_SELF_SAMPLES:
+        return (double)figures->self_samples;
     case FIELD_START:
         return input->is_instance ? seconds(input->start_ns) : NAN;
     case FIELD_TID:

@@ -80,6 +80,8 @@ void figures_absorb(struct job *job, struct figures *to, struct figures *from) {
     to->calls += from->calls;
     to->open_calls += from->open_calls;
     to->threads += from->threads;
+    to->samples += from->samples;
+    to->self_samples += from->self_samples;
     to->total_ns = capped_sum(to->total_ns, from->total_ns);
     to->self_ns = capped_sum(to->self_ns, from->self_ns);
     tally_absorb(job, &to->durations, &from->durations);

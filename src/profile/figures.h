@@ -18,6 +18,8 @@ struct figures {
     uint64_t calls;
     uint64_t open_calls;
     uint64_t threads; /* How many ran it. */
+    uint64_t samples; /* Children included. */
+    uint64_t self_samples;
     int64_t total_ns;
     int64_t self_ns;
     int64_t min_ns; /* These two mean nothing while `calls` is 0. */

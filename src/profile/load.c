@@ -42,7 +42,7 @@ static void settle(const struct profile *profile, struct loaded *loaded, bool al
     loaded->ns_per_tick = 1;
     if (header->clock == CLOCK_KIND_COUNTER)
         set_rate(loaded, &header->first, &last, &longest);
-    if (header->clock == CLOCK_KIND_COUNTER && !longest && run->clock == header->clock &&
+    if (header->clock == CLOCK_KIND_COUNTER && longest == 0 && run->clock == header->clock &&
         run->owner.boot == header->identity.boot)
         set_rate(loaded, &run->began, &run->ended, &longest);
 
@@ -95,14 +95,18 @@ uint32_t profile_name(struct profile *profile, struct loaded *loaded,
     if (node->name == NONE)
         return texts_add(profile->job, &profile->names,
                          node->kind == NODE_OTHER ? "(other)" : "(name lost)");
-    if (loaded->names[node->name] == NONE) {
-        const struct image_name *name = &loaded->image->names.items[node->name];
+    return profile_text(profile, loaded, node->name);
+}
+
+uint32_t profile_text(struct profile *profile, struct loaded *loaded, uint32_t index) {
+    if (loaded->names[index] == NONE) {
+        const struct image_name *name = &loaded->image->names.items[index];
         char plain[DEMANGLED_SIZE];
-        loaded->names[node->name] =
+        loaded->names[index] =
             texts_add(profile->job, &profile->names,
                       name->is_symbol ? demangle(name->text, plain) : name->text);
     }
-    return loaded->names[node->name];
+    return loaded->names[index];
 }
 
 int64_t loaded_ns(const struct loaded *loaded, double ticks) {

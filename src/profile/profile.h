@@ -55,6 +55,8 @@ struct profile {
     uint64_t threads;
     enum clock_kind clock;
     bool traced;
+    uint64_t samples;
+    uint64_t phases;
     int64_t began_ns; /* Since 1970. */
     int64_t wall_ns;
     uint64_t calls;
@@ -77,6 +79,9 @@ void profile_unload(struct profile *profile, struct loaded *loaded);
 /* The index in `profile->names` of a region's name. */
 uint32_t profile_name(struct profile *profile, struct loaded *loaded,
                       const struct image_node *node);
+
+/* The same for any name of the image. */
+uint32_t profile_text(struct profile *profile, struct loaded *loaded, uint32_t name);
 
 int64_t loaded_ns(const struct loaded *loaded, double ticks);
 

@@ -28,6 +28,11 @@ static const struct {
     [INCIDENT_NO_HISTOGRAM] = {"no_histogram", "call",
                                "left out of the percentiles for lack of space"},
     [INCIDENT_TRACE_DROPPED] = {"trace_dropped", "event", "dropped from the trace"},
+    [INCIDENT_TOO_MANY_STACKS] = {"too_many_stacks", "sample", "put under (other)"},
+    [INCIDENT_SAMPLE_DROPPED] = {"samples_dropped", "sample", "dropped for lack of space"},
+    [INCIDENT_PHASE_OVERLAP] = {"phase_overlaps", "phase", "closed by the start of another"},
+    [INCIDENT_TOO_MANY_PHASES] = {"too_many_phases", "phase",
+                                  "counted but not listed, being past TAKT_MAX_PHASES"},
     [INCIDENT_UNTRACKED] = {"untracked", "call",
                             "dropped, as over a million were open on one thread"},
 };
@@ -111,6 +116,8 @@ static void survey(struct profile *profile, struct loaded *loaded, struct tally 
         tally->first_pid[loaded->fate] = header->identity.pid;
     if (!profile->command)
         profile->command = job_format(job, "%s", header->program);
+    profile->samples += loaded->image->samples;
+    profile->phases += loaded->image->phases.count;
     profile->traced |= header->traced != 0;
     profile->clock = MAX(profile->clock, header->clock);
 

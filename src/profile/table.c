@@ -20,18 +20,36 @@ struct merge {
     struct note *notes;
     ARRAY(uint32_t) chain;
     struct figures *filling;
+    uint64_t visit;
 };
 
-static struct table *table_new(const struct merge *merge, uint32_t ranks) {
-    struct table *table = job_alloc(merge->job, 1, sizeof *table);
-    table->flat = merge->request.flat;
+struct table *table_empty(struct job *job, uint32_t ranks) {
+    struct table *table = job_alloc(job, 1, sizeof *table);
     table->ranks = ranks;
-    *ARRAY_PUSH(merge->job, table->rows) = (struct row){.parent = NONE, .name = NONE};
+    *ARRAY_PUSH(job, table->rows) = (struct row){.parent = NONE, .name = NONE};
+    return table;
+}
+
+static struct table *table_new(const struct merge *merge, uint32_t ranks) {
+    struct table *table = table_empty(merge->job, ranks);
+    table->flat = merge->request.flat;
     return table;
 }
 
 uint32_t table_child(const struct table *table, uint32_t parent, uint32_t name) {
     return map_get(&table->children, (uint64_t)parent << 32 | name);
+}
+
+uint32_t table_make_child(struct job *job, struct table *table, uint32_t parent, uint32_t name,
+                          uint64_t order) {
+    uint32_t row = table_child(table, parent, name);
+    if (row == NONE) {
+        row = (uint32_t)table->rows.count;
+        struct row made = {parent, name, table->rows.items[parent].depth + 1, .order = order};
+        *ARRAY_PUSH(job, table->rows) = made;
+        map_put(job, &table->children, (uint64_t)parent << 32 | name, row);
+    }
+    return row;
 }
 
 static uint32_t row_under(struct merge *merge, struct table *table, uint32_t parent,
@@ -42,15 +60,9 @@ static uint32_t row_under(struct merge *merge, struct table *table, uint32_t par
         return parent;
     parent = table->flat ? 0 : parent;
     uint32_t name = profile_name(merge->profile, merge->loaded, node);
-    uint32_t row = table_child(table, parent, name);
     uint64_t order =
         (uint64_t)(merge->loaded->source - merge->profile->sources.items) << 32 | node->id;
-    if (row == NONE) {
-        row = (uint32_t)table->rows.count;
-        struct row made = {parent, name, table->rows.items[parent].depth + 1, .order = order};
-        *ARRAY_PUSH(merge->job, table->rows) = made;
-        map_put(merge->job, &table->children, (uint64_t)parent << 32 | name, row);
-    }
+    uint32_t row = table_make_child(merge->job, table, parent, name, order);
     table->rows.items[row].order = MIN(table->rows.items[row].order, order);
     return row;
 }
@@ -76,7 +88,7 @@ static struct share *share_of(struct job *job, struct table *table, enum across 
                               uint32_t row) {
     uint32_t *place = &table->rows.items[row].share[level];
     if (!*place) {
-        *ARRAY_PUSH(job, table->shares[level]) = (struct share){row, .last_cell = NONE};
+        *ARRAY_PUSH(job, table->shares[level]) = (struct share){.row = row};
         *place = (uint32_t)table->shares[level].count;
     }
     return &table->shares[level].items[*place - 1];
@@ -101,7 +113,7 @@ static void reduce(struct merge *merge, const struct table *table, struct row *r
         double *result = &row->reduced[i];
         if (reduction->reducer >= REDUCE_SUM)
             *result += value * weight;
-        else if (!result[count] || (value < *result) == (reduction->reducer == REDUCE_MIN))
+        else if (result[count] == 0 || (value < *result) == (reduction->reducer == REDUCE_MIN))
             *result = value;
         result[count] += weight;
     }
@@ -180,20 +192,21 @@ static void add_node(struct merge *merge, struct table *table, uint32_t index, u
     sum->threads = MAX(MIN(lives, sum->calls + sum->open_calls), 1);
 }
 
-/* Adds a counter's value once to each distinct row on its path. */
-static void add_cell(struct merge *merge, struct table *table, uint32_t index) {
-    const struct image *image = merge->loaded->image;
-    const struct image_cell *cell = &image->cells.items[index];
-    if (!cell->value || row_of(merge, table, cell->node) == NONE)
+/* Adds a counter's value, or samples if `counter` is NONE, once to each distinct row on a path. */
+static void add_along(struct merge *merge, struct table *table, uint32_t node, uint32_t counter,
+                      int64_t value) {
+    if (!value || row_of(merge, table, node) == NONE)
         return;
-    uint32_t counter =
-        texts_add(merge->job, &merge->profile->counters, image->names.items[cell->name].text);
-    for (uint32_t at = cell->node;; at = image->nodes.items[at].above) {
+    merge->visit++;
+    for (uint32_t at = node;; at = merge->loaded->image->nodes.items[at].above) {
         uint32_t row = at == NONE ? 0 : row_of(merge, table, at);
         struct share *share = share_of(merge->job, table, ACROSS_THREADS, row);
-        if (share->last_cell != index)
-            tally_add(merge->job, &share->figures.counters, counter, cell->value);
-        share->last_cell = index;
+        if (share->visit != merge->visit && counter != NONE)
+            tally_add(merge->job, &share->figures.counters, counter, value);
+        else if (share->visit != merge->visit)
+            share->figures.samples += (uint64_t)value;
+        share->figures.self_samples += counter == NONE && at == node ? (uint64_t)value : 0;
+        share->visit = merge->visit;
         if (row == 0)
             return;
     }
@@ -202,10 +215,17 @@ static void add_cell(struct merge *merge, struct table *table, uint32_t index) {
 static void add_thread(struct merge *merge, struct table *table,
                        const struct image_thread *thread) {
     const struct image *image = merge->loaded->image;
-    for (uint32_t at = thread->last_node; at != NONE; at = image->nodes.items[at].previous)
+    for (uint32_t at = thread->last_node; at != NONE; at = image->nodes.items[at].previous) {
         add_node(merge, table, at, thread->lives);
-    for (uint32_t at = thread->last_cell; at != NONE; at = image->cells.items[at].previous)
-        add_cell(merge, table, at);
+        add_along(merge, table, at, NONE, (int64_t)image->nodes.items[at].samples);
+    }
+    for (uint32_t at = thread->last_cell; at != NONE; at = image->cells.items[at].previous) {
+        const struct image_cell *cell = &image->cells.items[at];
+        add_along(
+            merge, table, cell->node,
+            texts_add(merge->job, &merge->profile->counters, image->names.items[cell->name].text),
+            cell->value);
+    }
     flush(merge, table, ACROSS_THREADS);
 }
 
@@ -216,7 +236,7 @@ static void finish(struct merge *merge, struct table *table) {
         /* A rank without the row counts as having spent nothing there. */
         reduce(merge, table, row, ACROSS_RANKS, &(struct figures){0}, table->ranks - row->ranks);
         for (size_t i = 0; i < count; i++) {
-            if (!row->reduced[count + i])
+            if (row->reduced[count + i] == 0)
                 row->reduced[i] = NAN;
             else if (merge->metrics->reductions.items[i].reducer == REDUCE_AVG)
                 row->reduced[i] /= row->reduced[count + i];
@@ -272,4 +292,14 @@ double table_value(const struct table *table, const struct row *row, struct metr
                            &(struct metric_input){&row->figures, row->reduced,
                                                   table->region_time_ns, row->ranks, table->ranks,
                                                   table->instances, (int64_t)row->order, row->tid});
+}
+
+void table_reduce_alone(struct table *table, struct metrics *metrics) {
+    size_t count = metrics->reductions.count;
+    FOR_EACH (row, table->rows) {
+        row->reduced = count ? job_alloc(metrics->job, count, sizeof *row->reduced) : NULL;
+        for (size_t i = 0; i < count; i++)
+            row->reduced[i] =
+                table_value(table, row, metrics, &metrics->reductions.items[i].operand);
+    }
 }

@@ -19,12 +19,13 @@ struct row {
 /* A row's figures in the thread, or the rank, that is being merged. */
 struct share {
     uint32_t row;
-    uint32_t last_cell;
+    uint64_t visit; /* The latest walk up the tree to have added to it. */
     struct figures figures;
 };
 
 struct table {
     bool flat;
+    bool of_samples;        /* Rows are sampled functions, and their times are estimates. */
     bool instances;         /* A row for each call, not for each path. */
     ARRAY(struct row) rows; /* Each comes after its parent. */
     struct map children;
@@ -50,6 +51,14 @@ table_list tables_build(struct profile *profile, struct metrics *metrics,
 
 /* The row with this name under `parent`, or NONE. */
 uint32_t table_child(const struct table *table, uint32_t parent, uint32_t name);
+
+/* For tables that are not merged from nodes. A new row gets `order`. */
+struct table *table_empty(struct job *job, uint32_t ranks);
+uint32_t table_make_child(struct job *job, struct table *table, uint32_t parent, uint32_t name,
+                          uint64_t order);
+
+/* Gives each row's reductions the row's own values, as for a single thread of a single rank. */
+void table_reduce_alone(struct table *table, struct metrics *metrics);
 
 double table_value(const struct table *table, const struct row *row, struct metrics *metrics,
                    const struct expression *expression);

@@ -62,6 +62,7 @@ bool takt_is_enabled(void) {
 void takt_reset(void) {
     if (!recorder_start())
         return;
+    OBSERVE(before_reset());
     struct shield shield;
     process_lock(&shield);
     if ((recorder.enabled || process->store.header) && process_open()) {

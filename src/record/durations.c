@@ -4,6 +4,18 @@
 #include "record/trace.h"
 #include "record/warn.h"
 
+void durations_close_range(struct node *node) {
+    node->usual_min = 1;
+    node->usual_max = 0;
+}
+
+void durations_tell_observer(struct thread *thread, const struct node *node) {
+    if (thread->token_node != node)
+        return;
+    thread->token_node = NULL;
+    OBSERVE(region_ends(thread->token));
+}
+
 void durations_clear(struct node *node) {
     node->calls = 0;
     node->total = 0;
@@ -12,8 +24,7 @@ void durations_clear(struct node *node) {
     node->max = 0;
     node->unfinished = 0;
     node->pending = 0;
-    node->usual_min = 1;
-    node->usual_max = 0;
+    durations_close_range(node);
     if (!node->histogram)
         return;
     memset(node->histogram->dense, 0, sizeof node->histogram->dense);
@@ -93,9 +104,11 @@ void durations_finish(struct thread *thread, struct node *node, uint64_t now) {
     if (!node->pending)
         file(thread, node, duration);
 
-    bool ready = node->histogram && node->pending;
-    node->usual_min = ready ? (uint32_t)node->min : 1;
-    node->usual_max = ready ? MIN(node->max, LONGEST_DENSE) : 0;
+    node->usual_min = (uint32_t)node->min;
+    node->usual_max = MIN(node->max, LONGEST_DENSE);
+    if (!node->histogram || !node->pending || node->watched)
+        durations_close_range(node);
+    durations_tell_observer(thread, node);
     if (node->slow_ns)
         watch(thread, node, duration);
 }

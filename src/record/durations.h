@@ -6,6 +6,12 @@
 /* Zeroes a node's figures and its histogram. */
 void durations_clear(struct node *node);
 
+/* Sends the node's next end the long way. */
+void durations_close_range(struct node *node);
+
+/* Tells the observer of the end of a call that it gave a token for. */
+void durations_tell_observer(struct thread *thread, const struct node *node);
+
 /* How long an open node has been open. A clock that has stepped back gives 0, and an incident. */
 uint64_t durations_elapsed(const struct node *node, uint64_t now);
 

@@ -2,9 +2,9 @@
 
 #include "record/function.h"
 #include "record/process.h"
+#include "record/wrap.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,18 +17,11 @@
 
 #define WRAPPED(X) X(_exit) X(execve) X(execvpe) X(fexecve) X(daemon) X(dlclose) NEWER(X)
 
-static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    WRAPPED(DECLARE)
-} real;
-
-#define FIND(name) STORE(real.name, (__typeof__(real.name))dlsym(RTLD_NEXT, #name));
+DEFINE_REAL(WRAPPED)
 
 void hooks_set_up(void) {
-    WRAPPED(FIND)
+    find_real();
 }
-
-#define REAL(name) (LOAD(real.name) ? (void)0 : hooks_set_up(), LOAD(real.name))
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 
@@ -120,6 +113,8 @@ EXEC_LIST(execle, LIST_WITH_ENVIRONMENT)
 EXPORT int dlclose(void *handle) {
     int result = REAL(dlclose)(handle);
     functions_after_unload();
+    if (process && recorder_start())
+        OBSERVE(after_unload());
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "record/names.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
 #include "record/process.h"
 #include "record/warn.h"
@@ -48,6 +49,10 @@ static const struct name_record *find(struct wanted *wanted) {
     }
 }
 
+const char *name_plain(const struct name_record *name, char *room) {
+    return name->flags & NAME_SYMBOL ? demangle(name->text, room) : name->text;
+}
+
 uint64_t name_key(const char *text) {
     struct wanted wanted = describe(text, 0);
     find(&wanted);
@@ -87,4 +92,14 @@ const struct name_record *name_intern(const char *text, enum name_flags flags) {
              text_escape(text, shown, sizeof shown), recorder.settings.max_name);
     }
     return name;
+}
+
+const struct name_record *name_intern_bounded(const char *text) {
+    if (LOAD(process->name_count) < recorder.settings.max_paths ||
+        registry_get(&process->names, name_key(text)))
+        return name_intern(text, 0);
+    if (incident(INCIDENT_TOO_MANY_PATHS))
+        warn(INCIDENT_TOO_MANY_PATHS, "there are over %" PRId64 " names (TAKT_MAX_PATHS)",
+             recorder.settings.max_paths);
+    return name_intern("(other)", 0);
 }

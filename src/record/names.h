@@ -24,12 +24,22 @@ ALWAYS_INLINE bool key_is_function(uint64_t key) {
     return key >> 61 == 0;
 }
 
+ALWAYS_INLINE bool key_is_cell(uint64_t key) {
+    return key >> 61 == KEY_CELL >> 61;
+}
+
 ALWAYS_INLINE bool key_is_link(uint64_t key) {
     return key >> 60 == KEY_LINK >> 60;
 }
+
+/* A name as users write it in patterns. `room` has DEMANGLED_SIZE bytes. */
+const char *name_plain(const struct name_record *name, char *room);
 
 /* The key that a region's name has, or would get. Stores nothing. */
 uint64_t name_key(const char *text);
 
 /* The record of a name, stored on first use, or NULL if there is no room. May take the lock. */
 const struct name_record *name_intern(const char *text, enum name_flags flags);
+
+/* The same for marks and phases, which make no paths. Past the limit, a new name is "(other)". */
+const struct name_record *name_intern_bounded(const char *text);

@@ -41,8 +41,7 @@ static void echo(const struct node *node, bool begins) {
     char shown[SHOWN_SIZE] = "";
     char line[2 * SHOWN_SIZE + 8];
     if (begins)
-        text_escape(node->label ? demangle(node->label->text, plain) : "(other)", shown,
-                    sizeof shown);
+        text_escape(node->label ? name_plain(node->label, plain) : "(other)", shown, sizeof shown);
     int length = snprintf(line, sizeof line, "%*s%s%s\n", MIN(4 * (node->depth - 1), SHOWN_SIZE),
                           "", shown, begins ? " {" : "}");
     say_raw(line, (size_t)length);
@@ -84,6 +83,15 @@ static struct node *place(struct thread *thread, const struct label *label, bool
     return node;
 }
 
+static NOINLINE void tell_observer(struct thread *thread, const struct node *node) {
+    char room[DEMANGLED_SIZE];
+    uint64_t token = recorder.observer->region_begins(name_plain(node->label, room));
+    if (token) {
+        thread->token_node = node;
+        thread->token = token;
+    }
+}
+
 void nest_begin(struct thread *thread, const struct label *label) {
     struct node *current = thread_node(thread);
     bool too_deep = current->depth >= recorder.settings.max_depth;
@@ -100,6 +108,8 @@ void nest_begin(struct thread *thread, const struct label *label) {
         thread_move(thread, node);
         return;
     }
+    if (node->watched)
+        tell_observer(thread, node);
     if (thread->trace.on)
         trace_prepare(thread);
     uint64_t now = recorder_ticks();
@@ -140,6 +150,7 @@ static void end_innermost(struct thread *thread, uint64_t now, enum ending endin
         current->stamp = (int64_t)now;
         current->total += elapsed;
         current->unfinished += ending == ENDING_ABANDONED;
+        durations_tell_observer(thread, current);
     }
     if (frame.suspends) {
         frame.before->total -= frame.spent;
@@ -179,7 +190,7 @@ static const char *describe(uint64_t key, const char *text, char out[SHOWN_SIZE 
         registry_get(key_is_function(key) ? &process->functions : &process->names, key);
     char plain[DEMANGLED_SIZE];
     if (name)
-        text = name->flags & NAME_SYMBOL ? demangle(name->text, plain) : name->text;
+        text = name_plain(name, plain);
     if (!text)
         return "a region";
     char shown[SHOWN_SIZE];

@@ -159,6 +159,8 @@ static void describe(struct process_header *header) {
     header->rank = recorder.rank;
     header->state = LOAD(recorder.exiting_pid) == pid ? PROCESS_EXITED : PROCESS_RUNNING;
     header->clock = recorder.clock;
+    header->sampling.period_ns = 1000000000 / recorder.settings.sample_rate;
+    header->sampling.whole_run = recorder.settings.sample == SAMPLE_ALWAYS;
     header->traced = (uint64_t)recorder.settings.trace;
     header->pair_cost = clock_pair_cost(recorder.clock);
     header->recent[0] = clock_anchor(recorder.clock);
@@ -220,6 +222,8 @@ void process_set_state(enum process_state state) {
         return;
     int saved_errno = errno;
     thread_note_name();
+    if (!inside)
+        OBSERVE(at_end(state == PROCESS_EXITED));
     process_anchor();
     PUBLISH(header->state, state);
     errno = saved_errno;

@@ -6,9 +6,21 @@
 #include "base/system.h"
 #include "store/writer.h"
 
+/* How a layer above the recorder hears of it. No lock is held during these calls. */
+struct observer {
+    bool (*watches)(const char *region);
+    uint64_t (*region_begins)(const char *region); /* A result other than 0 goes to region_ends. */
+    void (*region_ends)(uint64_t token);
+    void (*before_reset)(void);
+    void (*after_unload)(void);
+    void (*at_end)(bool for_good); /* An exec may yet fail. */
+};
+
 /* What a forked child inherits. */
 struct recorder {
     struct settings settings;
+    const struct observer *observer; /* May be NULL. */
+    uint32_t watch_changes;          /* How often the answers of its `watches` have changed. */
     enum clock_kind clock;
     bool enabled;
     bool supervised; /* `takt run` will show the warnings. */
@@ -70,6 +82,13 @@ void process_anchor(void);
 
 /* Notes that the process is about to exit or exec, or that an exec has failed. */
 void process_set_state(enum process_state state);
+
+#define OBSERVE(call)                                                                              \
+    do {                                                                                           \
+        const struct observer *observer_ = ACQUIRE(recorder.observer);                             \
+        if (observer_)                                                                             \
+            observer_->call;                                                                       \
+    } while (0)
 
 ALWAYS_INLINE uint64_t recorder_ticks(void) {
     return clock_ticks(recorder.clock);

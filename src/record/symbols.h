@@ -1,7 +1,5 @@
 /* Names for function addresses, from the ELF symbol tables of the files that are mapped.
- *
- * The kernel's list of mappings is used rather than the loader's, whose lock the program may be
- * holding. Both calls need the process lock. */
+ * Both calls need the process lock. */
 #pragma once
 
 #include <stdbool.h>

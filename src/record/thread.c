@@ -123,6 +123,10 @@ static void catch_up(struct thread *thread) {
     if (thread->unloads != unloads)
         tree_forget_functions(thread);
     thread->unloads = unloads;
+    uint32_t watch_changes = LOAD(recorder.watch_changes);
+    if (thread->watch_changes != watch_changes)
+        tree_rewatch(thread);
+    thread->watch_changes = watch_changes;
 }
 
 static struct thread *hold(struct thread *thread) {

@@ -5,6 +5,7 @@
  * long way, through thread_enter. */
 #pragma once
 
+#include "base/registry.h"
 #include "store/writer.h"
 
 /* A cursor is the address of a node's entry, plus this bit unless a takt call is under way. */
@@ -58,6 +59,10 @@ struct thread {
     uint32_t epoch;
     uint32_t blinds;
     uint32_t unloads;
+    uint32_t watch_changes;
+    struct registry watched;       /* Watched nodes, which the table leaves out. */
+    const struct node *token_node; /* The call for which the observer has given `token`. */
+    uint64_t token;
     int saved_errno;
     struct arena arena;
     struct thread_record *record;

@@ -240,17 +240,6 @@ void takt_trace_save(void) {
         thread_leave(thread);
 }
 
-static const struct name_record *mark_name(const char *text) {
-    /* Marks make no paths, but their names must not grow without bound either. */
-    if (LOAD(process->name_count) < recorder.settings.max_paths ||
-        registry_get(&process->names, name_key(text)))
-        return name_intern(text, 0);
-    if (incident(INCIDENT_TOO_MANY_PATHS))
-        warn(INCIDENT_TOO_MANY_PATHS, "there are over %" PRId64 " names (TAKT_MAX_PATHS)",
-             recorder.settings.max_paths);
-    return name_intern("(other)", 0);
-}
-
 void takt_mark(const char *name) {
     if (process_header() && !recorder.settings.trace)
         return;
@@ -260,7 +249,7 @@ void takt_mark(const char *name) {
     if (thread->trace.on && LOAD(recorder.enabled)) {
         if (!name && incident(INCIDENT_BAD_ARGUMENT))
             warn(INCIDENT_BAD_ARGUMENT, "takt_mark was given NULL, and named the mark (null)");
-        const struct name_record *stored = mark_name(name ? name : "(null)");
+        const struct name_record *stored = name_intern_bounded(name ? name : "(null)");
         if (stored)
             trace_event(thread, recorder_ticks(), TAG_MARK, stored->id);
         else

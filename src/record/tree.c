@@ -17,7 +17,15 @@ static struct entry *entry_of(struct record *record) {
     return record->type == RECORD_NODE ? &((struct node *)record)->entry : NULL;
 }
 
+static uint64_t watched_key(uintptr_t parent, uint64_t key) {
+    return hash_word(hash_word(parent) ^ key) | 1;
+}
+
 static void table_put(struct thread *thread, const struct entry *entry) {
+    struct node *node = node_at(cursor_at(entry));
+    if (!key_is_cell(entry->key) && node->watched &&
+        registry_put(&thread->watched, watched_key(entry->parent, entry->key), node))
+        return;
     for (uint64_t at = table_start(entry->parent, entry->key);; at += sizeof(uintptr_t)) {
         uintptr_t *slot = (uintptr_t *)(thread->table + (at & thread->table_mask));
         if (!entry_at(*slot)->parent) {
@@ -62,10 +70,19 @@ static bool table_prepare(struct thread *thread) {
     return true;
 }
 
-static NOINLINE int64_t slow_threshold(const struct name_record *name) {
-    char plain[DEMANGLED_SIZE];
-    return watch_threshold(recorder.settings.save_slow,
-                           name->flags & NAME_SYMBOL ? demangle(name->text, plain) : name->text);
+/* Applies the patterns of the flight recorder and of the observer to a node's name. */
+static NOINLINE void match_patterns(const struct thread *thread, struct node *node) {
+    const struct observer *observer =
+        LOAD(recorder.watch_changes) ? ACQUIRE(recorder.observer) : NULL;
+    const char *rules = thread->trace.on ? recorder.settings.save_slow : NULL;
+    if (!node->label || (!observer && !rules))
+        return;
+    char room[DEMANGLED_SIZE];
+    const char *name = name_plain(node->label, room);
+    node->slow_ns = watch_threshold(rules, name);
+    node->watched = observer && observer->watches(name);
+    if (node->watched)
+        durations_close_range(node);
 }
 
 static struct node *add_node(struct thread *thread, struct node *parent, enum node_kind kind,
@@ -75,14 +92,13 @@ static struct node *add_node(struct thread *thread, struct node *parent, enum no
     if (!node)
         return NULL;
     node->id = FETCH_ADD(process->node_count, 1) + 1;
-    node->kind = (uint16_t)kind;
+    node->kind = (uint8_t)kind;
     node->entry.key = KEY_OTHER; /* A root must not match a site whose key is still 0. */
     durations_clear(node);
     if (parent) {
         node->parent = parent->id;
         node->label = label->name;
-        if (label->name && thread->trace.on && recorder.settings.save_slow)
-            node->slow_ns = slow_threshold(label->name);
+        match_patterns(thread, node);
         node->name = label->name ? label->name->id : label->origin;
         node->depth = (uint16_t)(kind == NODE_LINK ? MAX(parent->depth, label->origin_depth)
                                                    : parent->depth + 1);
@@ -100,7 +116,10 @@ bool tree_plant(struct thread *thread) {
 
 static struct node *find_node(const struct thread *thread, struct node *parent, uint64_t key) {
     uintptr_t found = table_find(thread, cursor_at(&parent->entry), key);
-    return found ? node_at(found) : NULL;
+    if (found)
+        return node_at(found);
+    struct node *node = registry_get(&thread->watched, watched_key(cursor_at(&parent->entry), key));
+    return node && node->entry.key == key && node->parent == parent->id ? node : NULL;
 }
 
 static struct node *other_child(struct thread *thread, struct node *parent) {
@@ -150,6 +169,14 @@ struct cell *tree_cell(struct thread *thread, struct node *node, uint64_t key, c
     table_put(thread, &cell->entry);
     arena_publish(&thread->arena);
     return cell;
+}
+
+void tree_rewatch(struct thread *thread) {
+    struct arena_position position = {0};
+    for (struct record *record; (record = arena_next(&thread->arena, &position));)
+        if (record->type == RECORD_NODE)
+            match_patterns(thread, (struct node *)record);
+    table_fill(thread);
 }
 
 void tree_clear(struct thread *thread) {

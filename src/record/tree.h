@@ -52,6 +52,9 @@ struct node *tree_child(struct thread *thread, struct node *parent, const struct
 /* The cell of a counter, made if need be, or NULL if there is no room. */
 struct cell *tree_cell(struct thread *thread, struct node *node, uint64_t key, const char *name);
 
+/* Asks the observer again which nodes it watches. */
+void tree_rewatch(struct thread *thread);
+
 /* Zeroes every figure, and keeps the shape. */
 void tree_clear(struct thread *thread);
 

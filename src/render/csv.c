@@ -65,7 +65,7 @@ static void put_value(struct report *report, FILE *stream, const struct column *
 
 #define STANDARD_TITLES                                                                            \
     "calls,open,total_ns,self_ns,min_ns,max_ns,p50_ns,p90_ns,p99_ns,mean_ns,self_mean_ns,share,"   \
-    "self_share,threads"
+    "self_share,threads,samples,self_samples"
 
 static void put_standard(FILE *stream, const struct table *table, const struct figures *figures) {
     fprintf(stream, ",%" PRIu64 ",%d,%" PRId64 ",%" PRId64, figures->calls, figures->open_calls > 0,
@@ -85,7 +85,8 @@ static void put_standard(FILE *stream, const struct table *table, const struct f
                 (double)figures->self_ns / whole);
     else
         fputs(",,", stream);
-    fprintf(stream, ",%" PRIu64, figures->threads);
+    fprintf(stream, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, figures->threads, figures->samples,
+            figures->self_samples);
 }
 
 static const tally_list *counters_of(const struct report *report) {

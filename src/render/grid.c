@@ -142,7 +142,8 @@ static void put_cell(const struct grid *grid, const char *text, int width, int *
 
 static void put_titles(const struct grid *grid) {
     terminal_paint(grid->terminal, PAINT_BOLD);
-    int owed = grid->name_width - fprintf(grid->terminal->stream, "region");
+    int owed = grid->name_width -
+               fprintf(grid->terminal->stream, grid->table->of_samples ? "name" : "region");
     FOR_EACH (column, grid->report->columns) {
         int width = grid->widths[column - grid->report->columns.items];
         if (width)
@@ -213,6 +214,7 @@ size_t grid_write(struct report *report, const struct terminal *terminal,
     struct grid grid = {report, terminal, table, .lines = view_lines(report, table)};
     if (!grid.lines.count) {
         fputs(table->rows.count > 1 ? "No region matches the filter.\n"
+              : table->of_samples   ? "No samples were taken.\n"
                                     : "No regions were recorded.\n",
               terminal->stream);
         return 0;

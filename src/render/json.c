@@ -66,7 +66,10 @@ static void put_regions(struct report *report, FILE *stream, const struct table 
             fputs(", \"min_ns\": null, \"max_ns\": null, \"p50_ns\": null, \"p90_ns\": null, "
                   "\"p99_ns\": null",
                   stream);
-        fprintf(stream, ", \"threads\": %" PRIu64 ", \"samples\": 0, ", figures->threads);
+        fprintf(stream,
+                ", \"threads\": %" PRIu64 ", \"samples\": %" PRIu64 ", \"self_samples\": %" PRIu64
+                ", ",
+                figures->threads, figures->samples, figures->self_samples);
         if (table->instances)
             fprintf(stream, "\"start_ns\": %" PRIu64 ", \"tid\": %d, ", line->row->order,
                     line->row->tid);
@@ -133,7 +136,7 @@ void render_json(struct report *report, FILE *stream) {
         fputc('}', stream);
     }
     fputs(report->query.threads ? "]" : "", stream);
-    fputs(",\n  \"functions\": [],\n  \"phases\": [],\n"
-          "  \"tasks\": {\"critical_path_ns\": 0, \"kinds\": []}\n}\n",
-          stream);
+    fputs(",\n  ", stream);
+    render_json_samples(report, stream);
+    fputs(",\n  \"tasks\": {\"critical_path_ns\": 0, \"kinds\": []}\n}\n", stream);
 }

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "render/output.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define FIELD(name) offsetof(struct query, name)
@@ -16,6 +17,8 @@ const struct option_row query_table[] = {
      .initial = "text"},
     {"flat", OPTION_SWITCH, FIELD(flat), .help = "a row for each name, over all its callers"},
     {"threads", OPTION_SWITCH, FIELD(threads), .help = "a table for each thread"},
+    {"samples", OPTION_SWITCH, FIELD(samples),
+     .help = "rows for the sampled call stacks, or with --flat for the functions"},
     {"columns", OPTION_LIST, FIELD(columns), "LIST",
      .help = "metrics to show, each with an optional format: calls,t:%.2f,p90"},
     {"define", OPTION_LINES, FIELD(define), "'NAME = EXPR'",
@@ -59,6 +62,9 @@ struct report *report_plan(struct metrics *metrics, const struct query *query) {
     struct job *job = metrics->job;
     struct report *report = job_alloc(job, 1, sizeof *report);
     *report = (struct report){job, .metrics = metrics, .query = *query};
+    if (query->samples && query->threads)
+        job_fail(job, EINVAL,
+                 "--samples does not go with --threads: stacks are merged over threads");
     for (const char *line = query->define; line;) {
         const char *end = strchrnul(line, OPTION_LINE_END);
         metric_define_line(metrics, job_copy(job, line, (size_t)(end - line)));
@@ -88,14 +94,19 @@ static void add_default_columns(struct report *report) {
     report->columns = (__typeof__(users)){0};
     report->metrics = &(struct metrics){job, .counters = &report->profile->counters};
 
-    if (all->instances)
+    if (all->of_samples)
+        add_columns(report,
+                    all->flat ? "self_samples,self,self_share,samples,total,share"
+                              : "samples,total,share,self_samples,self",
+                    false);
+    else if (all->instances)
         add_columns(report, "start,total,share,self", false);
     else
         add_columns(report,
                     all->flat ? "calls,self,self_share,total,share,mean,p99"
                               : "calls,total,share,self,mean,p99",
                     false);
-    if (report->profile->threads > 1 && !report->query.threads)
+    if (report->profile->threads > 1 && !all->of_samples && !report->query.threads)
         add_columns(report, all->instances ? "tid" : "threads", false);
     size_t first_sparse = report->columns.count;
     for (size_t i = 0; i < MIN(totals->count, MOST_COUNTER_COLUMNS); i++) {
@@ -118,12 +129,24 @@ static void add_default_columns(struct report *report) {
 void report_adopt(struct report *report, struct profile *profile, table_list tables) {
     report->profile = profile;
     report->tables = tables;
+    if (!report->samples)
+        report->samples = samples_gather(profile);
     if (!report->query.columns)
         add_default_columns(report);
 }
 
 void report_fill(struct report *report, struct profile *profile) {
     const struct query *query = &report->query;
+    if (query->samples) {
+        report->samples = samples_gather(profile);
+        table_list tables = {0};
+        *ARRAY_PUSH(report->job, tables) = query->flat
+                                               ? samples_function_table(profile, report->samples)
+                                               : report->samples->stacks;
+        table_reduce_alone(tables.items[0], report->metrics);
+        report_adopt(report, profile, tables);
+        return;
+    }
     report_adopt(report, profile,
                  tables_build(profile, report->metrics,
                               (struct table_request){query->flat, query->threads, query->focus}));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/option.h"
-#include "profile/table.h"
+#include "profile/samples.h"
 
 #include <stdio.h>
 
@@ -21,6 +21,7 @@ struct query {
     int64_t format;
     int64_t flat;
     int64_t threads;
+    int64_t samples;
     int64_t depth;
     int64_t fold; /* In millionths, or -1 to fold only a long report. */
     int64_t reverse;
@@ -59,6 +60,7 @@ struct report {
     enum sort sort;
     struct expression sort_key;
     table_list tables;
+    const struct samples *samples;
     FILE *destination; /* Where the stream that a format writes to leads. */
 };
 
@@ -81,3 +83,4 @@ void report_save(struct report *report, const char *path);
 void render_text(struct report *report, FILE *stream);
 void render_csv(struct report *report, FILE *stream);
 void render_json(struct report *report, FILE *stream);
+void render_json_samples(const struct report *report, FILE *stream);

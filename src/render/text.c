@@ -1,6 +1,7 @@
 /* The text report: a heading, the tables, and a footer with the cost and what went wrong. */
 #include "render/grid.h"
 #include "render/output.h"
+#include "render/samples_text.h"
 #include "render/units.h"
 
 enum {
@@ -35,7 +36,7 @@ static void put_heading(const struct report *report, const struct terminal *term
     if (profile->threads)
         put_count(stream, ", ", profile->threads, "thread", "s");
     double in_regions = (double)report->tables.items[0]->region_time_ns;
-    if (in_regions > 0 && profile->wall_ns)
+    if (in_regions > 0 && !report->query.samples && profile->wall_ns)
         fprintf(stream, "; %s in regions%s (%.1f%% of wall time)", time_of(in_regions).text,
                 profile->threads > 1 ? ", summed over threads" : "",
                 100 * in_regions / (double)profile->wall_ns);
@@ -109,12 +110,12 @@ static void put_footer(const struct report *report, const struct terminal *termi
     if (profile->calls) {
         fprintf(stream, "takt's own cost: about %s", time_of(profile->cost_ns).text);
         put_count(stream, " for ", profile->calls, "call", "s");
-        if (all->region_time_ns && !report->query.focus)
+        if (all->region_time_ns && !report->query.focus && !all->of_samples)
             fprintf(stream, " (%.2f%% of the time in regions)",
                     MIN(100 * profile->cost_ns / (double)all->region_time_ns, 100));
         put_count(stream, "; ", profile->incidents[INCIDENT_CLOCK], "timing error", "s");
         fputc('\n', stream);
-    } else if (all->rows.count == 1 && profile->folder) {
+    } else if (all->rows.count == 1 && profile->folder && !profile->samples) {
         fputs("Annotate the program with TAKT_SCOPE, or build it with -finstrument-functions.\n",
               stream);
     }
@@ -128,11 +129,15 @@ void render_text(struct report *report, FILE *stream) {
     terminal.stream = stream;
     put_heading(report, &terminal);
     size_t folded = 0;
-    for (size_t i = report->tables.count > 1; i < report->tables.count; i++) {
+    bool only_samples = (report->profile->samples || report->profile->phases) &&
+                        report->tables.items[0]->rows.count == 1;
+    for (size_t i = report->tables.count > 1; i < report->tables.count && !only_samples; i++) {
         if (i)
             put_thread_heading(&terminal, report->tables.items[i]);
         folded += grid_write(report, &terminal, report->tables.items[i]);
         fputc('\n', stream);
     }
+    if (!report->query.focus)
+        samples_write(report, &terminal);
     put_footer(report, &terminal, folded);
 }

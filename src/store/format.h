@@ -65,8 +65,24 @@ enum incident {
     INCIDENT_NO_HISTOGRAM,
     INCIDENT_UNTRACKED,
     INCIDENT_TRACE_DROPPED,
+    INCIDENT_TOO_MANY_STACKS,
+    INCIDENT_SAMPLE_DROPPED,
+    INCIDENT_PHASE_OVERLAP,
+    INCIDENT_TOO_MANY_PHASES,
     INCIDENT_KINDS,
     INCIDENT_ROOM = 32,
+};
+
+/* The times count from the sampler's first start. */
+struct sampling_account {
+    int64_t period_ns; /* The CPU time that one sample stands for. */
+    int64_t user_ns;
+    int64_t system_ns;
+    int64_t lived_ns; /* The threads' lifetimes, added up. */
+    uint32_t whole_run;
+    uint32_t timer_only; /* Some thread could not use perf_event. */
+    uint32_t listens;    /* For `takt ctl`. */
+    uint32_t request_done;
 };
 
 struct process_header {
@@ -89,7 +105,8 @@ struct process_header {
     uint64_t incidents[INCIDENT_ROOM];
     uint64_t trace_size; /* The bytes of whole blocks in the trace file. */
     uint64_t traced;     /* 1 if the process records a trace. */
-    char spare[456];
+    struct sampling_account sampling;
+    char spare[408];
 };
 
 enum record_type {
@@ -163,7 +180,9 @@ struct node {
     uint32_t id;
     uint32_t parent; /* A smaller id, or 0 in a root. */
     uint32_t name;
-    uint16_t kind;
+    uint8_t kind;
+    uint8_t
+        watched; /* Writer's: its calls are told to the observer, and never take the short path. */
     uint16_t depth;
     uint64_t min;
     uint64_t max;

@@ -1,4 +1,4 @@
-#include "store/reader.h"
+#include "store/reading.h"
 
 #include "base/hash.h"
 #include "store/events.h"
@@ -7,16 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct reading {
-    struct job *job;
-    const char *file;
-    struct image *image;
-    bool forgiving;
-
-    struct map threads;
-};
-
-static _Noreturn void damaged(const struct reading *reading, uint64_t offset, const char *cause) {
+void reading_damaged(const struct reading *reading, uint64_t offset, const char *cause) {
     job_fail(reading->job, EILSEQ, "'%s' is damaged at byte %" PRIu64 ": %s",
              job_quote(reading->job, reading->file), offset, cause);
 }
@@ -30,7 +21,7 @@ bool reader_check_start(struct job *job, const char *file, const void *bytes, si
     if (!load_word(start.magic))
         return false;
     if (memcmp(start.magic, magic, MIN(size, sizeof start.magic)) != 0)
-        damaged(&reading, 0, "it does not begin as takt's files do");
+        reading_damaged(&reading, 0, "it does not begin as takt's files do");
     if (size < sizeof start)
         return false;
     if (start.version != FORMAT_VERSION)
@@ -38,7 +29,8 @@ bool reader_check_start(struct job *job, const char *file, const void *bytes, si
                  "'%s' has format version %u at byte 8, and this takt reads version %d",
                  job_quote(job, file), start.version, FORMAT_VERSION);
     if (start.header_size != header_size)
-        damaged(&reading, offsetof(struct file_start, header_size), "the header's size is wrong");
+        reading_damaged(&reading, offsetof(struct file_start, header_size),
+                        "the header's size is wrong");
     return size >= header_size;
 }
 
@@ -55,17 +47,17 @@ __attribute__((no_sanitize("thread"))) NOINLINE void reader_copy(void *to, const
 #endif
 }
 
-static const char *text_of(const struct reading *reading, const char *bytes, size_t start,
-                           size_t size, uint64_t offset) {
+const char *reading_text(const struct reading *reading, const char *bytes, size_t start,
+                         size_t size, uint64_t offset) {
     if (!memchr(bytes + start, 0, size - start))
-        damaged(reading, offset, "a text runs past its record");
+        reading_damaged(reading, offset, "a text runs past its record");
     return bytes + start;
 }
 
 static void claim_id(struct reading *reading, struct map *ids, uint32_t id, size_t index,
                      uint64_t offset) {
     if (map_get(ids, id) != NONE)
-        damaged(reading, offset, "two records have one id");
+        reading_damaged(reading, offset, "two records have one id");
     map_put(reading->job, ids, id, (uint32_t)index);
 }
 
@@ -83,13 +75,13 @@ static void read_node(struct reading *reading, const struct node *node, uint32_t
                       uint64_t offset) {
     bool is_root = node->kind == NODE_ROOT;
     if (node->kind > NODE_OTHER)
-        damaged(reading, offset, "a node is of no known kind");
+        reading_damaged(reading, offset, "a node is of no known kind");
     if (node->parent >= node->id || is_root != !node->parent ||
         (node->kind == NODE_LINK && node->name >= node->id))
-        damaged(reading, offset, "a node does not come after its parent");
+        reading_damaged(reading, offset, "a node does not come after its parent");
     if ((node->calls | node->total | node->min | node->max | node->unfinished) >> 63 ||
         (node->pending && node->pending < BUCKET_BIAS))
-        damaged(reading, offset, "a node has an impossible figure");
+        reading_damaged(reading, offset, "a node has an impossible figure");
     *ARRAY_PUSH(reading->job, reading->image->nodes) = (struct image_node){
         .id = node->id,
         .thread = thread,
@@ -114,7 +106,7 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
                                      [RECORD_OVERFLOW] = sizeof(struct overflow_record),
                                      [RECORD_HISTOGRAM] = sizeof(struct histogram_record)};
     if (head.type < COUNT_OF(least) && head.size < least[head.type])
-        damaged(reading, offset, "a record is too small for its type");
+        reading_damaged(reading, offset, "a record is too small for its type");
     struct job *job = reading->job;
     struct image *image = reading->image;
     union any_record any = {0};
@@ -123,7 +115,7 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
     case RECORD_NAME:
         claim_id(reading, &reading->image->name_ids, any.name.id, image->names.count, offset);
         *ARRAY_PUSH(job, image->names) =
-            (struct image_name){text_of(reading, bytes, sizeof any.name, head.size, offset),
+            (struct image_name){reading_text(reading, bytes, sizeof any.name, head.size, offset),
                                 any.name.flags & NAME_SYMBOL};
         break;
     case RECORD_THREAD: {
@@ -147,7 +139,7 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
     case RECORD_OVERFLOW:
         for (size_t i = 0; i < COUNT_OF(any.part.sparse); i++)
             if (any.part.sparse[i] >> SPARSE_SHIFT >= ALL_BUCKETS)
-                damaged(reading, offset, "a histogram has a bucket that does not exist");
+                reading_damaged(reading, offset, "a histogram has a bucket that does not exist");
         *ARRAY_PUSH(job, image->parts) =
             (struct image_part){(const struct overflow_record *)bytes, any.part.node, NONE,
                                 head.type == RECORD_HISTOGRAM, offset};
@@ -160,11 +152,13 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
             any.warning.generation == image->header.generation)
             *ARRAY_PUSH(job, image->warnings) = (struct image_warning){
                 any.warning.incident,
-                text_of(reading, bytes, sizeof any.warning, head.size, offset)};
+                reading_text(reading, bytes, sizeof any.warning, head.size, offset)};
         break;
     default:
         if (head.type < FIRST_OPTIONAL_RECORD || head.type > LAST_OPTIONAL_RECORD)
-            damaged(reading, offset, "a record is of no known type");
+            reading_damaged(reading, offset, "a record is of no known type");
+        *ARRAY_PUSH(job, reading->asides) =
+            (struct aside){head.type, {(char *)bytes, offset, head.size}};
     }
 }
 
@@ -174,15 +168,15 @@ static uint32_t read_chunk(struct reading *reading, const char *bytes, uint64_t 
     struct chunk chunk;
     reader_copy(&chunk, bytes, sizeof chunk);
     if (chunk.record.type != RECORD_CHUNK)
-        damaged(reading, offset, "a chunk should begin here");
+        reading_damaged(reading, offset, "a chunk should begin here");
     if ((chunk.record.size | chunk.used) % RECORD_UNIT || chunk.used < sizeof chunk ||
         chunk.used > chunk.record.size || chunk.record.size > reading->image->header.size - offset)
-        damaged(reading, offset, "a chunk has an impossible size");
+        reading_damaged(reading, offset, "a chunk has an impossible size");
     for (uint32_t at = sizeof chunk; at < chunk.used && at + RECORD_UNIT <= present;) {
         struct record head;
         reader_copy(&head, bytes + at, sizeof head);
         if (!head.size || head.size % RECORD_UNIT || head.size > chunk.used - at)
-            damaged(reading, offset + at, "a record has an impossible size");
+            reading_damaged(reading, offset + at, "a record has an impossible size");
         if (at + head.size <= present)
             read_record(reading, bytes + at, head, chunk.thread, offset + at);
         at += head.size;
@@ -205,9 +199,9 @@ uint32_t image_find_node(const struct image *image, uint32_t id) {
     return found ? (uint32_t)(found - nodes) : NONE;
 }
 
-static bool is_missing(const struct reading *reading, uint32_t index, uint64_t offset) {
+bool reading_lacks(const struct reading *reading, uint32_t index, uint64_t offset) {
     if (index == NONE && !reading->forgiving)
-        damaged(reading, offset, "a record refers to one that does not exist");
+        reading_damaged(reading, offset, "a record refers to one that does not exist");
     return index == NONE;
 }
 
@@ -215,7 +209,7 @@ static bool is_missing(const struct reading *reading, uint32_t index, uint64_t o
 static bool link_node(struct reading *reading, struct image_node *node) {
     const struct image *image = reading->image;
     node->thread = map_get(&reading->threads, node->thread);
-    if (is_missing(reading, node->thread, node->offset))
+    if (reading_lacks(reading, node->thread, node->offset))
         return false;
     uint32_t name = node->name;
     node->name = node->above = NONE;
@@ -224,24 +218,24 @@ static bool link_node(struct reading *reading, struct image_node *node) {
         return true;
     }
     node->above = node->parent = image_find_node(image, node->parent);
-    if (is_missing(reading, node->parent, node->offset))
+    if (reading_lacks(reading, node->parent, node->offset))
         return false;
     if (image->nodes.items[node->parent].thread != node->thread)
-        damaged(reading, node->offset, "a node's parent belongs to another thread");
+        reading_damaged(reading, node->offset, "a node's parent belongs to another thread");
     bool lost = false;
     if (node->kind == NODE_LINK) {
         node->above = name ? image_find_node(image, name) : NONE;
-        lost = name && is_missing(reading, node->above, node->offset);
+        lost = name && reading_lacks(reading, node->above, node->offset);
     } else if (node->kind == NODE_REGION) {
         node->name = map_get(&reading->image->name_ids, name);
-        lost = is_missing(reading, node->name, node->offset);
+        lost = reading_lacks(reading, node->name, node->offset);
     }
     if (lost && !image->cut) /* It was made while we read, and the next reading will have it. */
         return false;
     node->depth = node->above == NONE ? 0 : image->nodes.items[node->above].depth;
     node->depth += node->kind != NODE_LINK;
     if (node->depth > DEEPEST)
-        damaged(reading, node->offset, "the tree is deeper than any that takt writes");
+        reading_damaged(reading, node->offset, "the tree is deeper than any that takt writes");
     return true;
 }
 
@@ -254,7 +248,7 @@ static void link_records(struct reading *reading) {
     for (size_t i = 0; i < count; i++) {
         struct image_node node = image->nodes.items[i];
         if (i + 1 < count && image->nodes.items[i + 1].id == node.id)
-            damaged(reading, node.offset, "two records have one id");
+            reading_damaged(reading, node.offset, "two records have one id");
         if (!link_node(reading, &node))
             continue;
         struct image_thread *thread = &image->threads.items[node.thread];
@@ -265,8 +259,8 @@ static void link_records(struct reading *reading) {
     FOR_EACH (cell, image->cells) {
         cell->node = image_find_node(image, cell->node);
         cell->name = map_get(&reading->image->name_ids, cell->name);
-        if (is_missing(reading, cell->node, cell->offset) ||
-            is_missing(reading, cell->name, cell->offset))
+        if (reading_lacks(reading, cell->node, cell->offset) ||
+            reading_lacks(reading, cell->name, cell->offset))
             continue;
         struct image_thread *thread = &image->threads.items[image->nodes.items[cell->node].thread];
         cell->previous = thread->last_cell;
@@ -274,7 +268,7 @@ static void link_records(struct reading *reading) {
     }
     FOR_EACH (part, image->parts) {
         uint32_t node = image_find_node(image, part->node);
-        if (is_missing(reading, node, part->offset))
+        if (reading_lacks(reading, node, part->offset))
             continue;
         part->next = image->nodes.items[node].parts;
         image->nodes.items[node].parts = (uint32_t)(part - image->parts.items);
@@ -289,10 +283,12 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
     reader_copy(header, spans[0].bytes, sizeof *header);
     header->host[sizeof header->host - 1] = header->program[sizeof header->program - 1] = 0;
     if (header->size < sizeof *header || header->size % RECORD_UNIT)
-        damaged(&reading, offsetof(struct process_header, size), "the data's size is impossible");
+        reading_damaged(&reading, offsetof(struct process_header, size),
+                        "the data's size is impossible");
     if (header->rank < -1 || header->state > PROCESS_REPLACED || header->latest > 1 ||
         (header->clock != CLOCK_KIND_COUNTER && header->clock != CLOCK_KIND_MONOTONIC))
-        damaged(&reading, offsetof(struct process_header, rank), "the header has an unknown value");
+        reading_damaged(&reading, offsetof(struct process_header, rank),
+                        "the header has an unknown value");
 
     uint64_t offset = sizeof *header;
     uint64_t end = 0;
@@ -305,6 +301,7 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
     image->cut = !live && end < header->size;
     reading.forgiving = live || image->cut;
     link_records(&reading);
+    reading_samples(&reading);
 
     map_free(&reading.threads);
     return image;
@@ -318,6 +315,9 @@ void image_free(struct image *image) {
     job_free(image->parts.items);
     job_free(image->warnings.items);
     job_free(image->pages.items);
+    job_free(image->modules.items);
+    job_free(image->frames.items);
+    job_free(image->phases.items);
     map_free(&image->name_ids);
     job_free(image);
 }

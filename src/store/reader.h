@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "store/samples.h"
 #include "store/writer.h"
 
 /* In an image, records refer to each other by index, and NONE means nothing. */
@@ -37,6 +38,7 @@ struct image_node {
     uint64_t min;
     uint64_t max;
     uint64_t unfinished;
+    uint64_t samples; /* Its own. */
     int64_t stamp;
 };
 
@@ -56,6 +58,23 @@ struct image_part {
     uint64_t offset;
 };
 
+struct image_module {
+    const char *path;
+    struct build build;
+};
+
+/* A stack entry. One with no parent is a context, and the others inherit its last three fields. */
+struct image_frame {
+    uint32_t parent;
+    uint32_t module; /* Or STACK_PARTIAL or STACK_OTHER. */
+    uint32_t depth;
+    uint64_t address;
+    uint64_t count;
+    uint32_t node;
+    uint32_t phase;
+    bool stale;
+};
+
 struct image_warning {
     uint32_t incident;
     const char *text;
@@ -72,6 +91,10 @@ struct image {
     ARRAY(struct image_part) parts;
     ARRAY(struct image_warning) warnings;
     ARRAY(struct span) pages; /* Of the trace. */
+    ARRAY(struct image_module) modules;
+    ARRAY(struct image_frame) frames;
+    ARRAY(struct phase_record) phases; /* With each name as an index. */
+    uint64_t samples;
     struct map name_ids;
 };
 

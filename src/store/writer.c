@@ -1,5 +1,6 @@
 #include "store/writer.h"
 
+#include "base/hash.h"
 #include "base/system.h"
 #include "store/folder.h"
 
@@ -23,9 +24,8 @@ static int map_file(int fd, struct span *span) {
     int error = posix_fallocate(fd, (off_t)span->offset, (off_t)span->size);
     if (error)
         return -error;
-    span->bytes =
-        mmap(NULL, span->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)span->offset);
-    return span->bytes == MAP_FAILED ? -errno : 0;
+    span->bytes = pages_map(span->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, span->offset);
+    return span->bytes ? 0 : -errno;
 }
 
 static int add_span(struct store *store, int fd, struct span span) {
@@ -81,8 +81,9 @@ int store_open(struct store *store, const char *folder, const struct process_hea
     struct process_header *mapped = (struct process_header *)store->spans[0].bytes;
     *mapped = *header;
     mapped->size = sizeof *mapped;
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    mapped->start = file_start_of(PROCESS_MAGIC, sizeof *mapped);
+    /* The magic comes last, so that a reader never takes half a header for a whole one. */
+    mapped->start = file_start_of("\0\0\0\0\0\0\0", sizeof *mapped);
+    PUBLISH(*(uint64_t *)(void *)store->spans[0].bytes, load_word(PROCESS_MAGIC));
     PUBLISH(store->header, mapped);
     return 0;
 }

@@ -50,16 +50,6 @@ static void give_rows(struct gathering *gathering, call_stack *stack, size_t dep
     }
 }
 
-/* One call is on one thread of one rank, so reducing it changes nothing. */
-static void reduce_alone(struct gathering *gathering, struct row *row) {
-    struct metrics *metrics = gathering->report->metrics;
-    if (metrics->reductions.count)
-        row->reduced = job_alloc(gathering->job, metrics->reductions.count, sizeof *row->reduced);
-    for (size_t i = 0; i < metrics->reductions.count; i++)
-        row->reduced[i] =
-            table_value(gathering->table, row, metrics, &metrics->reductions.items[i].operand);
-}
-
 static void end_call(struct gathering *gathering, call_stack *stack, const struct event *event) {
     struct job *job = gathering->job;
     struct table *table = gathering->table;
@@ -93,6 +83,8 @@ static void end_call(struct gathering *gathering, call_stack *stack, const struc
 static void gather(void *data, const struct event *event) {
     struct gathering *gathering = data;
     struct job *job = gathering->job;
+    if (!event->track->tid) /* The phases have a list of their own. */
+        return;
     if (!event->track->data)
         event->track->data = job_alloc(job, 1, sizeof(call_stack));
     call_stack *stack = event->track->data;
@@ -117,16 +109,15 @@ static void gather(void *data, const struct event *event) {
 void instances_fill(struct report *report, struct profile *profile,
                     const struct selection *selection) {
     struct job *job = profile->job;
-    timeline_require(profile);
-    struct table *table = job_alloc(job, 1, sizeof *table);
-    *table = (struct table){.instances = true, .ranks = profile->ranks};
-    *ARRAY_PUSH(job, table->rows) = (struct row){.parent = NONE, .name = NONE};
+    if (!profile->phases)
+        timeline_require(profile);
+    struct table *table = table_empty(job, profile->ranks);
+    table->instances = true;
     struct gathering gathering = {job, report, profile, selection, table};
     /* The other filters are applied here, since self times need the calls that they leave out. */
     timeline_walk(profile, &(struct selection){.threads = selection->threads},
                   &(struct visitor){gather, .data = &gathering});
-    FOR_EACH (row, table->rows)
-        reduce_alone(&gathering, row);
+    table_reduce_alone(table, report->metrics);
     table_list tables = {0};
     *ARRAY_PUSH(job, tables) = table;
     if (!report->query.sort)

@@ -21,7 +21,8 @@ bool selection_check(struct job *job, const struct selection *selection);
 /* Whether a span of time touches the selected one. */
 bool selection_has(const struct selection *selection, int64_t begin_ns, int64_t end_ns);
 
-/* One thread. It lasts from its first event to its EVENT_TRACK_END. */
+/* One thread, or with a `tid` of 0 the process's sampling phases. It lasts from its first event to
+ * its EVENT_TRACK_END. */
 struct track {
     uint64_t serial;  /* From 1 up, and unique in the walk. */
     uint32_t process; /* From 1 up. Unlike `pid`, it is unique across machines and execs. */

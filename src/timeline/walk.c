@@ -1,5 +1,5 @@
 /* Decodes each process's blocks: those of its trace file, then the pages that were still in use. */
-#include "profile/figures.h"
+#include "profile/samples.h"
 #include "store/events.h"
 #include "timeline/lane.h"
 #include "timeline/stream.h"
@@ -88,7 +88,7 @@ static bool read_instant(struct walk *walk, struct lane *lane, const uint32_t *w
         return false;
     struct event event = {.kind = EVENT_MARK};
     if (words[1] >> TAG_SHIFT == TAG_MARK) {
-        event.name = profile_name(walk->profile, walk->loaded, &(struct image_node){.name = name});
+        event.name = profile_text(walk->profile, walk->loaded, name);
     } else {
         if (!walk->counters[name])
             walk->counters[name] =
@@ -261,6 +261,26 @@ static void finish_tree(struct walk *walk, struct tree_state *tree) {
     job_free(lane->calls.items);
 }
 
+static void read_phases(struct walk *walk) {
+    struct tree_state tree = {.lane = {walk->job, walk->selection, .visitor = walk->visitor}};
+    struct lane *lane = &tree.lane;
+    FOR_EACH (phase, walk->loaded->image->phases) {
+        if (phase->is_sum)
+            continue;
+        if (!lane->track.serial) {
+            start_track(walk, &tree, &(struct trace_block){0});
+            lane_name(lane, (char[16]){"phases"});
+        }
+        struct phase_instance instance = phase_instance_of(walk->profile, walk->loaded, phase);
+        lane->time_ns = MAX(lane->time_ns, instance.start_ns);
+        lane_begin(lane, NONE, instance.name, false);
+        lane->time_ns = capped_sum(lane->time_ns, instance.duration_ns);
+        lane_end(lane, instance.open);
+    }
+    lane_finish(lane);
+    job_free(lane->calls.items);
+}
+
 static void walk_process(struct walk *walk) {
     const struct image *image = walk->loaded->image;
     walk->first_ns = capped_difference(image->header.first.real_ns, walk->profile->began_ns);
@@ -275,6 +295,7 @@ static void walk_process(struct walk *walk) {
     read_pages(walk);
     for (uint32_t i = 0; i < image->threads.count; i++)
         finish_tree(walk, &walk->trees[i]);
+    read_phases(walk);
     report_progress(walk, 1);
     map_free(&walk->tree_of_thread);
     job_free(walk->trees);

@@ -1,0 +1,211 @@
+#include "sample/poller.h"
+
+#include "base/clock.h"
+#include "base/identity.h"
+#include "sample/control.h"
+#include "sample/phase.h"
+#include "sample/state.h"
+#include "sample/wrappers.h"
+
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    POLL_NS = 10000000,
+    ALONE_CHECK_NS = 200000000
+};
+
+static struct {
+    uint32_t lock;       /* Guards all but the rules' own state. No predicate runs under it. */
+    uint32_t rules_lock; /* Held while the rules are polled. */
+    uint32_t changes;    /* The thread sleeps on this. */
+    bool alive;
+    bool monitoring;
+    bool windowing;
+    bool listening;
+    struct rule *rules;
+    struct window *windows;
+    struct window *timed;
+} poller;
+
+static THREAD_LOCAL bool in_predicate;
+
+static void release_rules(void) {
+    for (struct rule *rule = ACQUIRE(poller.rules); rule; rule = ACQUIRE(rule->next))
+        rule_release(rule);
+}
+
+static void poll_rules(void) {
+    lock_take(&poller.rules_lock);
+    in_predicate = true;
+    for (struct rule *rule = ACQUIRE(poller.rules); rule && LOAD(poller.monitoring);
+         rule = ACQUIRE(rule->next))
+        rule_poll(rule);
+    in_predicate = false;
+    if (!LOAD(poller.monitoring))
+        release_rules();
+    lock_release(&poller.rules_lock);
+}
+
+/* Returns when the windows need attention next. The thread is to end if `*needed` is false. */
+static int64_t step_windows(int64_t now_ns, bool alone, bool *needed) {
+    lock_take(&poller.lock);
+    int64_t due_ns = windows_step(poller.timed, now_ns);
+    int64_t periodic_ns = poller.windowing ? windows_step(poller.windows, now_ns) : INT64_MAX;
+    due_ns = MIN(due_ns, periodic_ns);
+    poller.alive = *needed =
+        !alone && (due_ns < INT64_MAX || poller.monitoring || poller.listening);
+    lock_release(&poller.lock);
+    return due_ns;
+}
+
+static void *serve(void *unused) {
+    (void)unused;
+    prctl(PR_SET_NAME, "takt");
+    STORE(sampling->own_tid, (int32_t)syscall(SYS_gettid));
+    int64_t poll_ns = 0;
+    int64_t check_ns = 0;
+    for (bool needed = true; needed;) {
+        uint32_t changes = ACQUIRE(poller.changes);
+        int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (now_ns >= poll_ns) {
+            poll_rules();
+            if (LOAD(poller.listening))
+                control_poll();
+            poll_ns = now_ns + POLL_NS;
+        }
+        /* A process whose own threads have all left with pthread_exit must not be kept alive. */
+        bool alone = now_ns >= check_ns && identity_last_thread();
+        check_ns = now_ns >= check_ns ? now_ns + ALONE_CHECK_NS : check_ns;
+        int64_t due_ns = step_windows(clock_ns(CLOCK_MONOTONIC), alone, &needed);
+        due_ns =
+            MIN(due_ns, LOAD(poller.monitoring) || LOAD(poller.listening) ? poll_ns : check_ns);
+        int64_t wait_ns = due_ns - clock_ns(CLOCK_MONOTONIC);
+        if (needed && wait_ns > 0)
+            syscall(SYS_futex, &poller.changes, FUTEX_WAIT_PRIVATE, changes,
+                    &(struct timespec){0, MIN(wait_ns, ALONE_CHECK_NS)}, NULL, 0);
+    }
+    return NULL;
+}
+
+static void take(struct shield *shield) {
+    shield_raise(shield);
+    lock_take(&poller.lock);
+}
+
+/* Tells the thread of a change, starting it if it is `needed`. It inherits our blocked signals. */
+static int release(const struct shield *shield, bool needed) {
+    pthread_t thread;
+    int error = 0;
+    if (needed && !poller.alive && !(error = real_pthread_create(&thread, NULL, serve, NULL))) {
+        poller.alive = true;
+        pthread_detach(thread);
+    }
+    __atomic_fetch_add(&poller.changes, 1, __ATOMIC_RELEASE);
+    lock_release(&poller.lock);
+    syscall(SYS_futex, &poller.changes, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    shield_lower(shield);
+    return -error;
+}
+
+int poller_add_rule(const char *name, takt_predicate start, takt_predicate stop, void *data) {
+    size_t size = strlen(name) + 1;
+    struct rule *rule = malloc(sizeof *rule + size);
+    if (!rule)
+        return -ENOMEM;
+    *rule = (struct rule){NULL, memcpy(rule + 1, name, size), start, stop, .data = data};
+    struct shield shield;
+    take(&shield);
+    struct rule **last = &poller.rules;
+    while (*last)
+        last = &(*last)->next;
+    PUBLISH(*last, rule);
+    return release(&shield, false);
+}
+
+/* What the predicates look at is about to be destroyed. */
+static void stop_at_exit(void) {
+    STORE(poller.monitoring, false);
+}
+
+int poller_monitor(bool on) {
+    static bool registered;
+    if (on && !__atomic_exchange_n(&registered, true, __ATOMIC_RELAXED))
+        atexit(stop_at_exit);
+    struct shield shield;
+    take(&shield);
+    STORE(poller.monitoring, on);
+    int error = release(&shield, on);
+    if (!on && !in_predicate) {
+        lock_take(&poller.rules_lock);
+        release_rules();
+        lock_release(&poller.rules_lock);
+    }
+    return error;
+}
+
+static int add_window(struct window **list, struct window made) {
+    struct window *window = malloc(sizeof *window);
+    if (!window)
+        return -ENOMEM;
+    *window = made;
+    struct shield shield;
+    take(&shield);
+    bool running = list == &poller.timed || poller.windowing;
+    struct window **last = list;
+    while (*last)
+        last = &(*last)->next;
+    *last = window;
+    if (running)
+        windows_step(*list, clock_ns(CLOCK_MONOTONIC));
+    return release(&shield, running);
+}
+
+int poller_add_window(int64_t duration_ns, int64_t interval_ns) {
+    return add_window(&poller.windows,
+                      (struct window){NULL, "Time Window", duration_ns, interval_ns,
+                                      .next_ns = clock_ns(CLOCK_MONOTONIC)});
+}
+
+int poller_add_timed(int64_t delay_ns, int64_t duration_ns) {
+    return add_window(&poller.timed, (struct window){NULL, "Timed", duration_ns,
+                                                     .next_ns = clock_ns(CLOCK_MONOTONIC) +
+                                                                MIN(delay_ns, INT64_MAX / 2)});
+}
+
+int poller_windows(bool on) {
+    struct shield shield;
+    take(&shield);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    for (struct window *window = poller.windows; window && on != poller.windowing;
+         window = window->next) {
+        phase_close(window->ticket);
+        window->next_ns = now_ns;
+    }
+    poller.windowing = on;
+    if (on)
+        windows_step(poller.windows, now_ns);
+    return release(&shield, on);
+}
+
+int poller_listen(void) {
+    struct shield shield;
+    take(&shield);
+    STORE(poller.listening, true);
+    return release(&shield, true);
+}
+
+void poller_forget(void) {
+    poller.lock = poller.rules_lock = 0;
+    poller.alive = poller.monitoring = poller.windowing = poller.listening = false;
+    for (struct rule *rule = poller.rules; rule; rule = rule->next)
+        rule->ticket = 0;
+    for (struct window *window = poller.windows; window; window = window->next)
+        window->ticket = 0;
+    for (struct window *window = poller.timed; window; window = window->next)
+        *window = (struct window){window->next, .next_ns = INT64_MAX};
+}
