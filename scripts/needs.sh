@@ -6,10 +6,10 @@
 
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev ;;
+    build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev libdw-dev ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
-            golang-go protobuf-compiler time
+            golang-go protobuf-compiler time zstd
         ;;
     browser) echo chromium npm ;;
     lint) echo git clang-format clang-tidy shellcheck flake8 mypy ;;
@@ -32,6 +32,7 @@ have_package() {
     libzstd-dev) have_header zstd.h ;;
     libnanopb-dev) have_header pb_encode.h || have_header nanopb/pb_encode.h ;;
     zlib1g-dev) have_header zlib.h ;;
+    libdw-dev) have_header elfutils/libdwfl.h ;;
     golang-go) have_command go ;;
     protobuf-compiler) have_command protoc ;;
     time) type -P time >/dev/null ;;

@@ -145,7 +145,8 @@ def test_users_preload_is_kept(takt, build):
     env = {"LD_PRELOAD": own, "ASAN_OPTIONS": "verify_asan_link_order=0"}
     result = takt("run", "--", "printenv", "LD_PRELOAD", env=env)
     first, second = result.stdout.strip().split(":")
-    assert first == own and os.path.samefile(second, LIBRARY)
+    # From a path with a space in it, the library goes by its name alone.
+    assert first == own and os.path.samefile(LIBRARY.parent / second, LIBRARY)
 
 
 def test_mistakes_are_refused_before_the_program_starts(takt):

@@ -62,7 +62,8 @@ def assert_drops_are_counted(report, names):
     recorded = sum(calls for path, calls in report.calls.items() if "name" in path)
     assert 0 < recorded < 3 * names
     assert recorded + report.errors["no_space"] == 3 * names
-    assert report.errors.keys() <= {"no_space", "no_histogram"} and report["warnings"]
+    assert report.errors.keys() <= {"no_space", "no_histogram", "samples_dropped"}
+    assert report["warnings"]
 
 
 def test_a_file_size_limit_raises_no_signal(takt, program):

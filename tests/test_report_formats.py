@@ -190,7 +190,7 @@ def test_json_tree(simulation):
     assert simulation.rows["solve/sweep"] == {
         "path": ["solve", "sweep"], "calls": 2, "open": False, "total_ns": 80 * MS,
         "self_ns": 80 * MS, "min_ns": 20 * MS, "max_ns": 60 * MS, "p50_ns": 20 * MS,
-        "p90_ns": 60 * MS, "p99_ns": 60 * MS, "threads": 1, "samples": 0,
+        "p90_ns": 60 * MS, "p99_ns": 60 * MS, "threads": 1, "samples": 0, "self_samples": 0,
         "counters": {"cells": 4000}}
     assert sum(row["self_ns"] for row in simulation["regions"]) == 100 * MS
     assert {"functions", "phases", "tasks"} <= set(simulation)

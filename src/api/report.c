@@ -83,12 +83,13 @@ static void print_to_memory(struct job *job, void *data) {
 char *takt_report_string(const takt_report_options *options) {
     struct request request = {.options = options};
     int result = api_call(print_to_memory, &request);
+    int saved_errno = errno;
     if (request.stream)
         fclose(request.stream);
-    if (result == 0)
-        return request.string;
-    free(request.string);
-    return NULL;
+    if (result)
+        free(request.string);
+    errno = saved_errno;
+    return result ? NULL : request.string;
 }
 
 struct lookup {

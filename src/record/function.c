@@ -46,7 +46,8 @@ static NOINLINE void function_edge(void *function, bool begins) {
     if (!LOAD(takt_bound_))
         return;
     const struct name_record *name = process ? registry_get(&process->functions, address) : NULL;
-    struct thread *thread = name == &excluded ? NULL : thread_enter(begins);
+    struct thread *thread =
+        name == &excluded || (name && nest_skip(address, begins)) ? NULL : thread_enter(begins);
     if (!thread)
         return;
     if (!name && begins && !LOAD(process->store.header->full_errno))

@@ -257,6 +257,26 @@ void nest_end(struct thread *thread, const struct label *label) {
     }
 }
 
+bool nest_skip(uint64_t key, bool begins) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor;
+    if (LOAD(recorder.enabled) || !key || !(cursor & CURSOR_READY) ||
+        node_at(cursor) == thread->root || thread->epoch != LOAD(process->epoch) ||
+        thread->untracked)
+        return false;
+    thread_hold(thread, cursor);
+    size_t count = thread->frame_count;
+    bool done =
+        begins ? count < MIN(thread->frames_size / sizeof(struct frame), MOST_FRAMES)
+               : count && !thread->frames[count - 1].node && thread->frames[count - 1].key == key;
+    if (done && begins)
+        thread->frames[count] = (struct frame){.key = key, .before = node_at(cursor)};
+    if (done)
+        STORE(thread->frame_count, begins ? count + 1 : count - 1);
+    thread_release(thread, cursor);
+    return done;
+}
+
 static uint64_t end_all(struct thread *thread, enum ending ending) {
     uint64_t count = thread->untracked;
     thread->untracked = 0;

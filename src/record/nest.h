@@ -11,6 +11,10 @@ void nest_begin(struct thread *thread, const struct label *label);
 /* A key of 0 ends the innermost region, and KEY_LINK the innermost context. */
 void nest_end(struct thread *thread, const struct label *label);
 
+/* While recording is off inside a recorded call, calls only have to be paired up. Does that, or
+ * returns false if there is more to do. The thread is not held. */
+bool nest_skip(uint64_t key, bool begins);
+
 /* Forgets every open call. Their ends will be ignored. */
 void nest_discard(struct thread *thread);
 

@@ -17,7 +17,7 @@
 #endif
 
 static NOINLINE void site_edge(struct takt_site_ *site, bool begins) {
-    struct thread *thread = thread_enter(begins);
+    struct thread *thread = nest_skip(LOAD(site->key), begins) ? NULL : thread_enter(begins);
     if (!thread)
         return;
     struct label label = {.key = LOAD(site->key), .text = site->name};

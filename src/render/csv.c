@@ -105,9 +105,10 @@ static void put_title(struct job *job, FILE *stream, struct texts *taken, const 
 
 static void put_titles(const struct report *report, FILE *stream) {
     struct job *job = report->job;
-    char *fixed =
-        job_format(job, "%spath,name,depth%s", report->query.threads ? "pid,tid,thread," : "",
-                   report->query.columns ? "" : "," STANDARD_TITLES);
+    char *fixed = job_format(
+        job, "%spath,name,depth%s%s", report->query.threads ? "pid,tid,thread," : "",
+        report->query.columns ? "" : "," STANDARD_TITLES,
+        !report->query.columns && report->tables.items[0]->instances ? ",start_ns,tid" : "");
     fputs(fixed, stream);
     struct texts taken = {0};
     while (fixed)

@@ -167,6 +167,7 @@ static uint32_t read_chunk(struct reading *reading, const char *bytes, uint64_t 
                            uint64_t offset) {
     struct chunk chunk;
     reader_copy(&chunk, bytes, sizeof chunk);
+    chunk.used = ACQUIRE(((const struct chunk *)bytes)->used);
     if (chunk.record.type != RECORD_CHUNK)
         reading_damaged(reading, offset, "a chunk should begin here");
     if ((chunk.record.size | chunk.used) % RECORD_UNIT || chunk.used < sizeof chunk ||

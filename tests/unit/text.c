@@ -19,7 +19,7 @@ static const char *narrowed(const char *text, char *out) {
     char *at = out;
     for (; *text; text++)
         if ((*text & 0xc0) != 0x80)
-            *at++ = *text & 0x80 ? (char)('K' + (*text & 15)) : *text;
+            *at++ = (char)(*text & 0x80 ? 'K' + (*text & 15) : *text);
     *at = 0;
     return out;
 }
@@ -50,7 +50,7 @@ TEST(lists_and_parameters) {
 static void unescape(const char *text, char *out) {
     while (*text) {
         bool escape = strncmp(text, "\\x", 2) == 0 && strspn(text + 2, "0123456789abcdef") >= 2;
-        *out++ = escape ? (char)strtol((char[]){text[2], text[3], 0}, NULL, 16) : *text;
+        *out++ = (char)(escape ? strtol((char[]){text[2], text[3], 0}, NULL, 16) : *text);
         text += escape ? 4 : 1;
     }
     *out = 0;
