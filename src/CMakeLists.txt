@@ -6,9 +6,9 @@ function(takt_layer name)
   target_link_libraries(takt_${name} PUBLIC ${ARGN})
 endfunction()
 
-takt_layer(base Threads::Threads)
+takt_layer(base Threads::Threads ${CMAKE_DL_LIBS})
 takt_layer(store takt_base)
-takt_layer(profile takt_store m ${CMAKE_DL_LIBS})
+takt_layer(profile takt_store)
 if(LIBDW_INCLUDE)
   target_compile_definitions(takt_profile PRIVATE HAVE_LIBDW)
   target_include_directories(takt_profile SYSTEM PRIVATE ${LIBDW_INCLUDE})
@@ -44,7 +44,7 @@ add_library(takt SHARED ${library_sources})
 add_library(takt::takt ALIAS takt)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(takt PRIVATE takt_render ${CMAKE_DL_LIBS})
+target_link_libraries(takt PRIVATE takt_render)
 # The hot path's instruction counts are tuned at -O2.
 target_compile_options(takt PRIVATE $<$<CONFIG:Release>:-O2>)
 # nodelete: threads and exit handlers refer to the library after a dlclose.

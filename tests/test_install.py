@@ -77,7 +77,7 @@ def test_library_needs_only_the_c_library(takt):
     assert "libc" in needed
     # Before glibc 2.34, threads and dlsym had files of their own.
     assert {name for name in needed if not name.startswith("ld-linux")} <= {
-        "libc", "libm", "libpthread", "libdl"}
+        "libc", "libpthread", "libdl"}
 
 
 @unsanitized("a sanitizer adds its own symbols")

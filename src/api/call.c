@@ -1,8 +1,8 @@
 #include "api/call.h"
 
+#include "base/libm.h"
 #include "record/process.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <takt/common.h>
@@ -49,14 +49,17 @@ int api_fail(int code, const char *message) {
 int api_call(void (*work)(struct job *job, void *data), void *data) {
     int saved_errno = errno;
     /* Simulations often trap on invalid operations, and a missing value is a NaN. */
+    const struct libm *maths = libm();
+    if (!maths)
+        return api_fail(ENOENT, "the C maths library cannot be loaded");
     fenv_t environment;
-    feholdexcept(&environment);
-    fesetround(FE_TONEAREST);
+    maths->feholdexcept(&environment);
+    maths->fesetround(FE_TONEAREST);
     char message[JOB_MESSAGE_SIZE];
     int result = job_run(work, data, message);
     if (result)
         keep_message(message);
-    fesetenv(&environment);
+    maths->fesetenv(&environment);
     errno = saved_errno;
     return result;
 }

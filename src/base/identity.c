@@ -72,10 +72,10 @@ static bool is_setting(char *entry, void *data) {
            strcmp(entry + length + 1, setting[1]) == 0;
 }
 
-struct identity identity_outermost_with(const char *variable, const char *value) {
+struct identity identity_outermost_with(struct identity self, const char *variable,
+                                        const char *value) {
     const char *setting[] = {variable, value};
-    struct identity outermost;
-    identity_of(getpid(), &outermost);
+    struct identity outermost = self;
     while (outermost.parent_pid > 0) {
         char path[32];
         snprintf(path, sizeof path, "/proc/%d/environ", outermost.parent_pid);

@@ -1,7 +1,7 @@
 /* The meanings of the built-in fields and functions. */
 #include "profile/fields.h"
 
-#include <math.h>
+#include "base/libm.h"
 
 #define GIB "1073741824"
 
@@ -37,24 +37,26 @@ const struct field_row field_table[] = {
     {0},
 };
 
+#define MATHS(call) (libm() ? libm()->call : NAN)
+
 #define UNARY(X)                                                                                   \
     X("neg", negate, -x)                                                                           \
     X("abs", absolute, fabs(x))                                                                    \
-    X("sqrt", root, sqrt(x))                                                                       \
-    X("exp", exponential, exp(x))                                                                  \
-    X("log", log_e, log(x))                                                                        \
-    X("log2", log_2, log2(x))                                                                      \
-    X("log10", log_10, log10(x))                                                                   \
-    X("floor", down, floor(x))                                                                     \
-    X("ceil", up, ceil(x))                                                                         \
-    X("round", nearest, round(x))
+    X("sqrt", root, MATHS(sqrt(x)))                                                                \
+    X("exp", exponential, MATHS(exp(x)))                                                           \
+    X("log", log_e, MATHS(log(x)))                                                                 \
+    X("log2", log_2, MATHS(log2(x)))                                                               \
+    X("log10", log_10, MATHS(log10(x)))                                                            \
+    X("floor", down, MATHS(floor(x)))                                                              \
+    X("ceil", up, MATHS(ceil(x)))                                                                  \
+    X("round", nearest, MATHS(round(x)))
 
 #define BINARY(X)                                                                                  \
     X("+", add, x + y)                                                                             \
     X("-", subtract, x - y)                                                                        \
     X("*", multiply, (x) * (y))                                                                    \
     X("/", divide, y == 0 ? NAN : x / y)                                                           \
-    X("pow", power, pow(x, y))                                                                     \
+    X("pow", power, MATHS(pow(x, y)))                                                              \
     X("min", smaller, MIN(x, y))                                                                   \
     X("max", larger, MAX(x, y))
 

@@ -17,6 +17,8 @@
 struct recorder recorder;
 struct process *process;
 
+static struct identity known_identity; /* Saves start-up a second read of /proc. */
+
 /* Set while this thread is starting the recorder or holds its lock, in case a wrapper of the
  * program's around something that takt calls, such as malloc, calls takt in turn. */
 static THREAD_LOCAL bool inside;
@@ -43,8 +45,10 @@ static void announce_run(void) {
 }
 
 static void start_run(const char *output) {
+    identity_of(recorder.first_pid, &known_identity);
     struct run_header run = {.start = file_start_of(RUN_MAGIC, sizeof run),
-                             .owner = identity_outermost_with("TAKT_OUTPUT", output)};
+                             .owner =
+                                 identity_outermost_with(known_identity, "TAKT_OUTPUT", output)};
     bool moved = false;
     int error = folder_absolute(recorder.folder, output);
     if (!error)
@@ -155,7 +159,9 @@ struct process_header *process_header(void) {
 
 static void describe(struct process_header *header) {
     pid_t pid = getpid();
-    identity_of(pid, &header->identity);
+    if (known_identity.pid != pid)
+        identity_of(pid, &known_identity);
+    header->identity = known_identity;
     header->rank = recorder.rank;
     header->state = LOAD(recorder.exiting_pid) == pid ? PROCESS_EXITED : PROCESS_RUNNING;
     header->clock = recorder.clock;
