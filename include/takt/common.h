@@ -73,8 +73,9 @@ TAKT_INLINE_ bool takt_wants_(int level) {
 #else
     wanted = level < __atomic_load_n(&takt_bound_, __ATOMIC_RELAXED);
 #endif
-    /* Code that is not being profiled runs straight through. */
-    return __builtin_expect(wanted, 0);
+    /* Calls that were moved out of line would take two more jumps each, and a program with many
+     * regions would outgrow the branch predictor. */
+    return __builtin_expect(wanted, 1);
 }
 #endif
 

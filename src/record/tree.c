@@ -57,7 +57,7 @@ static void table_fill(struct thread *thread) {
  * hits, until it is too large for the caches anyway. */
 static bool table_prepare(struct thread *thread) {
     size_t slots = table_size(thread) / sizeof(uintptr_t);
-    if (thread->table && thread->table_count < slots / (slots < 1 << 17 ? 8 : 2))
+    if (thread->table && thread->table_count < slots / (slots < 1 << 17 ? 16 : 2))
         return true;
     size_t size = thread->table ? 2 * table_size(thread) : 4096;
     char *table = pages_get(size);
