@@ -182,3 +182,11 @@ def test_usage(takt):
     assert re.fullmatch(r"takt \d+\.\d+\.\d+\n", takt("--version").stdout)
     for name in "run", "report":
         assert "--columns" in takt(name, "--help").stdout == takt("help", name).stdout
+
+
+@pytest.mark.parametrize("command", ["no-such-command", "./no-such-command"])
+def test_force_keeps_the_profile_when_the_command_is_mistyped(takt, command):
+    takt("run", "-o", "kept.takt", "--", "true")
+    before = (takt.folder / "kept.takt" / "takt.run").read_bytes()
+    takt("run", "--force", "-o", "kept.takt", "--", command, status=127)
+    assert (takt.folder / "kept.takt" / "takt.run").read_bytes() == before

@@ -2,6 +2,7 @@
 
 #include "base/elf.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,12 +13,20 @@ static const char *find_program(struct job *job, const char *command) {
     const char *folders = strchr(command, '/') ? NULL : getenv("PATH");
     while (folders) {
         int length = (int)strcspn(folders, ":");
-        const char *path = job_format(job, "%.*s%s%s", length, folders, length ? "/" : "", command);
+        const char *path =
+            job_format(job, "%.*s%s/%s", length, folders, length ? "" : ".", command);
         if (access(path, X_OK) == 0)
             return path;
         folders = folders[length] ? folders + length + 1 : NULL;
     }
     return command;
+}
+
+int obstacle_to_running(struct job *job, const char *command) {
+    const char *path = find_program(job, command);
+    if (strchr(path, '/'))
+        return access(path, X_OK) == 0 ? 0 : errno;
+    return getenv("PATH") ? ENOENT : 0;
 }
 
 const char *obstacle_of(struct job *job, const char *command) {

@@ -1,7 +1,10 @@
-/* Programs that the library cannot be preloaded into. */
+/* Programs that cannot be run, or that the library cannot be preloaded into. */
 #pragma once
 
 #include "base/job.h"
+
+/* The errno that executing the command is bound to give, or 0. */
+int obstacle_to_running(struct job *job, const char *command);
 
 /* Why the command's own process cannot be profiled, or NULL if nothing is known against it. */
 const char *obstacle_of(struct job *job, const char *command);

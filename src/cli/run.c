@@ -99,6 +99,11 @@ static void stay_quiet(const char *message) {
     (void)message;
 }
 
+static int cannot_run(struct job *job, const char *command, int error) {
+    fprintf(stderr, "takt: cannot run '%s': %s\n", job_quote(job, command), error_text(error));
+    return error == ENOENT ? 127 : 126;
+}
+
 static int run(struct job *job, char **words) {
     struct settings settings = {0};
     struct choices choices = {0};
@@ -121,6 +126,10 @@ static int run(struct job *job, char **words) {
     bool supervised;
     if (!output && settings.output && !settings_joined_run(settings.output, &supervised))
         output = job_format(job, "%s", settings.output);
+    /* A mistyped command must not cost the profile that --force would replace. */
+    int error = choices.force ? obstacle_to_running(job, *command) : 0;
+    if (error)
+        return cannot_run(job, *command, error);
     launch_preload(job);
 
     struct run_header header = {.start = file_start_of(RUN_MAGIC, sizeof header),
@@ -131,7 +140,7 @@ static int run(struct job *job, char **words) {
     header.began = clock_anchor(header.clock);
     const char *path = place_create(job, output, *command, choices.force, &header);
     char folder[PATH_MAX];
-    int error = folder_absolute(folder, path);
+    error = folder_absolute(folder, path);
     if (error)
         job_fail(job, -error, "cannot write a profile to '%s': %s", job_quote(job, path),
                  error_text(-error));
@@ -145,9 +154,7 @@ static int run(struct job *job, char **words) {
     if (header.child_pid < 0) {
         place_clear(folder);
         rmdir(folder);
-        fprintf(stderr, "takt: cannot run '%s': %s\n", job_quote(job, *command),
-                error_text(-header.child_pid));
-        return header.child_pid == -ENOENT ? 127 : 126;
+        return cannot_run(job, *command, -header.child_pid);
     }
     header.wait_status = launch_wait(header.child_pid);
     header.ended = clock_anchor(header.clock);
