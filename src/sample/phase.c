@@ -70,7 +70,7 @@ uint64_t phase_open(const char *text, enum opener opener) {
     sampling_lock(&shield);
     const struct name_record *displaced =
         sampling->phase && sampling->manual ? sampling->phase_name : NULL;
-    bool allowed = opener == OPENER_MANUAL || !sampling->phase;
+    bool allowed = opener == OPENER_MANUAL || !(sampling->phase || LOAD(sampling->exiting));
     struct phase_record *phase = allowed && name ? record_for(name) : NULL;
     if (phase) {
         if (sampling->phase)
@@ -118,6 +118,13 @@ void phase_close(uint64_t ticket) {
 void phase_close_any(void) {
     if (phase_ticket())
         close_if(0);
+}
+
+void phase_close_at_exit(void) {
+    if (!ACQUIRE(sampling))
+        return;
+    STORE(sampling->exiting, true);
+    close_if(0);
 }
 
 uint64_t phase_ticket(void) {

@@ -19,5 +19,8 @@ void phase_close(uint64_t ticket);
 
 void phase_close_any(void);
 
+/* Closes any phase, and lets no trigger open another, as nothing would close it. */
+void phase_close_at_exit(void);
+
 /* The ticket of the open phase, or 0. */
 uint64_t phase_ticket(void);

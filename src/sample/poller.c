@@ -63,6 +63,13 @@ static int64_t step_windows(int64_t now_ns, bool alone, bool *needed) {
     return due_ns;
 }
 
+/* Asking properly opens a file, which could take a descriptor number that the program is counting
+ * on. So it waits until this link has gone, as it does when the first thread leaves. */
+static bool is_alone(void) {
+    char first;
+    return readlink("/proc/self/exe", &first, 1) < 0 && identity_last_thread();
+}
+
 static void *serve(void *unused) {
     (void)unused;
     prctl(PR_SET_NAME, "takt");
@@ -79,7 +86,7 @@ static void *serve(void *unused) {
             poll_ns = now_ns + POLL_NS;
         }
         /* A process whose own threads have all left with pthread_exit must not be kept alive. */
-        bool alone = now_ns >= check_ns && identity_last_thread();
+        bool alone = now_ns >= check_ns && is_alone();
         check_ns = now_ns >= check_ns ? now_ns + ALONE_CHECK_NS : check_ns;
         int64_t due_ns = step_windows(clock_ns(CLOCK_MONOTONIC), alone, &needed);
         due_ns =
@@ -193,6 +200,7 @@ int poller_windows(bool on) {
 }
 
 int poller_listen(void) {
+    control_poll(); /* It opens files the first time, which must not race with the program. */
     struct shield shield;
     take(&shield);
     STORE(poller.listening, true);

@@ -20,17 +20,17 @@ static void sample_whole_run(void) {
 }
 
 static void in_child(void) {
+    automatic_forget(); /* Readings are kept even before the sampler has any state. */
     if (!sampling)
         return;
     sampler_forget();
     poller_forget();
-    automatic_forget();
     sample_whole_run();
 }
 
 static void at_end(bool for_good) {
     if (for_good)
-        phase_close_any();
+        phase_close_at_exit();
     sampler_account();
 }
 

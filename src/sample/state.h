@@ -21,6 +21,7 @@ struct sampling {
     uint64_t ticket; /* Of the open phase, or 0. */
     uint64_t tickets;
     bool manual;
+    bool exiting;
     struct phase_record *phase;
     const struct name_record *phase_name;
     uint64_t samples_before;
