@@ -12,7 +12,8 @@
 #include <errno.h>
 
 enum {
-    ACCOUNT_EVERY = 64
+    ACCOUNT_EVERY = 64,
+    LONGEST_REST_NS = 2000000,
 };
 
 static enum {
@@ -43,13 +44,24 @@ static void take_sample(const struct delivery *delivery) {
     struct phase_record *phase = ACQUIRE(sampling->phase);
     if (!phase && recorder.settings.sample != SAMPLE_ALWAYS)
         return;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    thread->owed += weight;
+    if (began_ns < thread->rest_until_ns)
+        return;
+    weight = thread->owed;
+    thread->owed = 0;
     unwind(&thread->space->unwinder, delivery->context);
     uint32_t node = this_thread->record ? thread_node(this_thread)->id : 0;
     stacks_add(&thread->stacks, &thread->space->unwinder, node, phase ? phase->name : 0, weight);
     if (phase)
         FETCH_ADD(phase->samples, weight);
-    if (thread->samples++ % ACCOUNT_EVERY == 0)
+    if (thread->samples++ % ACCOUNT_EVERY == 0 || sampler_missed_reset())
         sampler_account();
+    /* A deep stack can take longer than the period, and the next signal is then already waiting.
+     * The program gets as long again, and the signals in between count towards the next sample. */
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (now_ns - began_ns > source_period_ns() / 2)
+        thread->rest_until_ns = now_ns + MIN(now_ns - began_ns, LONGEST_REST_NS);
 }
 
 /* A thread's own stack, or its signal stack, may have little room left. */
@@ -99,8 +111,9 @@ bool handler_install(void) {
         STORE(owner, is_handler(&now) ? SIGNAL_PROGRAMS : SIGNAL_FREE);
         programs_action = now;
     }
-    struct sigaction ours = {.sa_sigaction = on_signal,
-                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    /* No SA_ONSTACK: a signal stack that the program never uses may be too small for the kernel's
+     * frame, or freed already, and the kernel would then kill it. */
+    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     /* All of them, so that not even a cancellation unwinds through the handler. */
     memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
     sigdelset(&ours.sa_mask, SIGSEGV);

@@ -18,6 +18,7 @@ static THREAD_LOCAL struct sampled_thread *self;
 static THREAD_LOCAL bool leaving;
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static uint32_t accounted_generation;
 
 static int32_t own_tid(void) {
     return (int32_t)syscall(SYS_gettid);
@@ -39,6 +40,7 @@ static struct sampled_thread *add(int32_t tid) {
     thread->source = (struct source){.tid = tid};
     thread->born_ns = clock_ns(CLOCK_MONOTONIC);
     thread->seen = true;
+    thread->owed = 0;
     thread->next = sampling->threads;
     sampling->threads = thread;
     if (sampling->running)
@@ -84,6 +86,17 @@ static void list_threads(void) {
     }
 }
 
+/* A listing can find takt's own thread before that has made itself known. */
+static void drop_own_thread(void) {
+    for (struct sampled_thread **link = &sampling->threads; *link; link = &(*link)->next) {
+        if ((*link)->source.tid == LOAD(sampling->own_tid)) {
+            (*link)->born_ns = clock_ns(CLOCK_MONOTONIC);
+            remove_at(link);
+            return;
+        }
+    }
+}
+
 static void retire(void *unused) {
     (void)unused;
     struct shield shield;
@@ -92,8 +105,10 @@ static void retire(void *unused) {
     struct sampled_thread **link = &sampling->threads;
     while (*link && (*link)->source.tid != tid)
         link = &(*link)->next;
-    if (*link)
+    if (*link) {
+        source_settle(&(*link)->source);
         remove_at(link);
+    }
     self = NULL;
     leaving = true;
     sampling_unlock(&shield);
@@ -119,6 +134,7 @@ void sampler_switch(bool on) {
     }
     if (on && (first || !wrappers_in_place()))
         list_threads();
+    drop_own_thread();
     sampling->running = on;
     for (struct sampled_thread *thread = sampling->threads; thread; thread = thread->next)
         source_switch(&thread->source, on);
@@ -157,12 +173,28 @@ struct sampled_thread *sampler_self(void) {
                                     : adopt(false); /* A fork zeroes what `self` points at. */
 }
 
+bool sampler_missed_reset(void) {
+    return LOAD(process_header()->generation) != LOAD(accounted_generation);
+}
+
+static void restart_account(void) {
+    cpu_used(&sampling->user_before_ns, &sampling->system_before_ns);
+    sampling->lived_ns = 0;
+    for (struct sampled_thread *thread = sampling->threads; thread; thread = thread->next)
+        thread->born_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
 void sampler_account(void) {
     struct process_header *header = process_header();
     if (!header || !sampling || !ACQUIRE(sampling->started))
         return;
     struct shield shield;
     sampling_lock(&shield);
+    drop_own_thread();
+    uint32_t generation = LOAD(header->generation);
+    if (generation != accounted_generation)
+        restart_account();
+    STORE(accounted_generation, generation);
     struct sampling_account *account = &header->sampling;
     int64_t user_ns;
     int64_t system_ns;
@@ -183,5 +215,7 @@ void sampler_account(void) {
 
 void sampler_forget(void) {
     self = NULL;
+    accounted_generation = 0;
+    source_forget();
     memset(sampling, 0, sizeof *sampling);
 }

@@ -15,6 +15,8 @@ struct sampled_thread {
     int64_t born_ns;
     bool seen; /* Scratch, while the threads are being listed. */
     unsigned samples;
+    int64_t rest_until_ns; /* No stack is walked before this time. */
+    uint64_t owed;         /* The weight of the signals that came meanwhile. */
     struct stacks stacks;
     struct sampled_space {
         _Alignas(16) char stack[HANDLER_STACK];
@@ -36,6 +38,9 @@ struct sampled_thread *sampler_self(void);
 
 /* Brings the header's account of CPU time and thread lifetimes up to date. */
 void sampler_account(void);
+
+/* Whether there has been a reset since then. */
+bool sampler_missed_reset(void);
 
 /* Forgets the parent's threads in a forked child. */
 void sampler_forget(void);

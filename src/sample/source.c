@@ -16,8 +16,21 @@
 enum {
     TIMER_STEP_NS = 50000, /* Far below a tick, so that the overruns measure the time used. */
     TICKS_BEFORE_UPGRADE = 3,
+    MOST_TICKS_OWED = 16,
     LOWEST_FD = 256, /* Out of the way of the numbers that the program expects to get. */
 };
+
+static uint64_t descriptors_made; /* Under the sampling lock. */
+
+/* On a busy machine a short thread tends to start just after one tick and end before the next. This
+ * is the time that such threads have used, less what they were charged. */
+static int64_t balance_ns;
+
+static int64_t tick_ns(void) {
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec;
+}
 
 int64_t source_period_ns(void) {
     return 1000000000 / recorder.settings.sample_rate;
@@ -53,6 +66,7 @@ static bool start_event(struct source *source, bool for_good) {
             for_good ? pages_map((size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0) : NULL;
         source->fd = source->anchor ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, LOWEST_FD);
         source->has_event = source->anchor || source->fd >= 0;
+        source->checked = source->anchor ? 0 : ++descriptors_made;
         ioctl(fd, PERF_EVENT_IOC_ID, &source->id);
         if (source->has_event)
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -78,8 +92,17 @@ static void switch_timer(struct source *source, bool on) {
         syscall(SYS_timer_settime, source->timer, 0, &times, NULL);
 }
 
+static bool owns_descriptor(struct source *source) {
+    uint64_t id;
+    source->checked = descriptors_made;
+    return ioctl(source->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == source->id;
+}
+
 void source_switch(struct source *source, bool on) {
-    /* If the program has closed the descriptor and reused its number, this fails harmlessly. */
+    /* The program may have closed the descriptor. Its number may then be another thread's event,
+     * which must be asked; on any other file the switch fails harmlessly. */
+    if (source->has_event && !source->anchor && source->checked != descriptors_made)
+        source->has_event = owns_descriptor(source);
     if (source->has_event &&
         (source->anchor ||
          ioctl(source->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0))
@@ -97,16 +120,32 @@ static void close_timer(struct source *source) {
 
 void source_close(struct source *source) {
     close_timer(source);
-    uint64_t id;
     if (source->anchor) {
         pages_put(source->anchor, (size_t)getpagesize());
-    } else if (source->has_event && ioctl(source->fd, PERF_EVENT_IOC_ID, &id) == 0 &&
-               id == source->id) {
+    } else if (source->has_event && owns_descriptor(source)) {
         ioctl(source->fd, PERF_EVENT_IOC_DISABLE, 0); /* A forked child may hold it open. */
         close(source->fd);
     }
     source->anchor = NULL;
     source->has_event = false;
+}
+
+void source_settle(const struct source *source) {
+    if (!source->has_timer || recorder.settings.sample != SAMPLE_ALWAYS)
+        return;
+    /* Any more than a few ticks were missed for another reason, such as a blocked signal. */
+    int64_t missed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - source->timed_ns;
+    if (missed_ns < TICKS_BEFORE_UPGRADE * tick_ns())
+        FETCH_ADD(balance_ns, missed_ns);
+}
+
+void source_forget(void) {
+    balance_ns = 0;
+}
+
+static int64_t draw_balance(void) {
+    int64_t drawn_ns = __atomic_exchange_n(&balance_ns, 0, __ATOMIC_RELAXED);
+    return MAX(MIN(drawn_ns, MOST_TICKS_OWED * tick_ns()), -tick_ns());
 }
 
 uint64_t source_weight(struct source *source, const siginfo_t *info) {
@@ -115,11 +154,12 @@ uint64_t source_weight(struct source *source, const siginfo_t *info) {
     int64_t used_ns = (1 + (int64_t)info->si_overrun) * TIMER_STEP_NS;
     /* The first tick to land stands for a whole one, or stretches shorter than a tick would be
      * undercounted: they are hit that much less often. */
-    struct timespec tick;
-    if (__atomic_exchange_n(&source->just_started, false, __ATOMIC_RELAXED) &&
-        clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0)
-        used_ns = MAX(used_ns, tick.tv_nsec);
+    if (__atomic_exchange_n(&source->just_started, false, __ATOMIC_RELAXED)) {
+        used_ns = MAX(used_ns, tick_ns());
+        source->credit_ns += draw_balance();
+    }
     source->ticks++;
+    source->timed_ns += used_ns;
     source->credit_ns += used_ns;
     int64_t weight = source->credit_ns / source_period_ns();
     source->credit_ns %= source_period_ns();

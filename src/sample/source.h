@@ -16,12 +16,14 @@ struct source {
     bool has_event;
     bool timer_only; /* perf_event was refused. */
     int timer;
-    int fd;      /* -1 while `anchor` keeps the event alive. */
-    uint64_t id; /* The event's, to tell whether `fd` is still ours. */
+    int fd;           /* -1 while `anchor` keeps the event alive. */
+    uint64_t id;      /* The event's, to tell whether `fd` is still ours. */
+    uint64_t checked; /* How many descriptors had been made when `fd` was last seen to be. */
     void *anchor;
     unsigned ticks; /* The timer's signals so far. */
     bool just_started;
     int64_t credit_ns; /* CPU time that is not a whole sample yet. */
+    int64_t timed_ns;  /* CPU time that the timer's signals have stood for. */
 };
 
 int64_t source_period_ns(void);
@@ -30,6 +32,13 @@ int64_t source_period_ns(void);
 void source_switch(struct source *source, bool on);
 
 void source_close(struct source *source);
+
+/* Passes what the timer has missed, or counted twice, to later threads. The thread calls it as it
+ * ends. */
+void source_settle(const struct source *source);
+
+/* Forgets that balance in a forked child. */
+void source_forget(void);
 
 /* How many samples a signal stands for. The thread's own handler calls it. */
 uint64_t source_weight(struct source *source, const siginfo_t *info);
