@@ -52,6 +52,9 @@ target_compile_options(takt PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_options(takt PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtakt.map LINKER:--exclude-libs,ALL
   LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
+if(NOT TAKT_SANITIZE)
+  target_link_options(takt PRIVATE LINKER:-z,defs)
+endif()
 set_target_properties(takt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 

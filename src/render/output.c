@@ -91,7 +91,8 @@ void put_json_message(FILE *stream, const char *text) {
 }
 
 void put_number(FILE *stream, double value) {
-    bool whole = fabs(value) < 1e20 && value == floor(value);
+    /* Every double from 2^53 up is whole. */
+    bool whole = fabs(value) < 0x1p53 ? value == (double)(int64_t)value : fabs(value) < 1e20;
     fprintf(stream, whole ? "%.0f" : "%.15g", value == 0 ? 0 : value);
 }
 
