@@ -68,8 +68,8 @@ class Workshop:
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
             yield Path(name)
 
-    def under_takt_run(self, profile: Path) -> Command:
-        return [self.takt, "run", "--no-report", "-o", profile, "--"]
+    def under_takt_run(self, profile: Path, sample: str = "off") -> Command:
+        return [self.takt, "run", "--no-report", "--sample", sample, "-o", profile, "--"]
 
     def can_trace(self) -> bool:
         return "--trace" in run([self.takt, "run", "--help"])

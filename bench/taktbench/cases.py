@@ -67,6 +67,12 @@ MOST_STARTUP_RATIO = 1.0
 MOST_GROWTH_BYTES = 256 * 1024
 MOST_PATH_BYTES = 2000
 
+SAMPLE_RATE = 997
+# What a sample may cost, as a multiple of an empty signal handler.
+MOST_SAMPLE_RATIO = 1.7
+# Beyond one for each thread and edge: each edge blocks signals, and then unblocks them.
+MOST_EDGE_EXTRA_CALLS = 4
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -82,7 +88,10 @@ class Effort:
     many_calls: int = 100_000_000
     paths: int = 10_000
     calls_per_path: int = 8
+    sampled_runs: int = 11
+    sampled_rounds: int = 4_000_000
+    edge_pairs: int = 500
 
 
 QUICK = Effort(runs=3, traced_runs=2, batch_pairs=10_000, traced_pairs=1_000_000,
-               counted_pairs=50_000, launches=20, many_calls=10_000_000)
+               counted_pairs=50_000, launches=20, many_calls=10_000_000, sampled_runs=3)

@@ -19,14 +19,17 @@ def startup_section(shop: Workshop, effort: Effort) -> Section:
     empty = shop.compile("empty", source, [shop.takt_include, "-DTAKT_DISABLE"])
     linked = shop.compile("linked", source, shop.takt_flags)
     takt_run = shop.under_takt_run(Path(PROFILE))
+    sampling_run = shop.under_takt_run(Path(PROFILE), "always")
     # The title, the command, its variables, the calls in its profile if it has one, the target.
     rows: list[tuple[str, Command, Variables, int | None, float | None]] = [
         ("Empty program", [launch, empty], {}, None, None),
         ("Linked and off", [launch, linked], {}, None, MOST_STARTUP_RATIO),
         ("TAKT_OUTPUT, one region", [launch, linked], {"TAKT_OUTPUT": PROFILE}, 1,
          MOST_STARTUP_RATIO),
-        ("Preloaded in a run", [*takt_run, launch, empty], {}, 0, MOST_STARTUP_RATIO),
-        ("takt run --no-report, in all", [launch, *takt_run, empty], {}, 0, None),
+        ("Preloaded, --sample off", [*takt_run, launch, empty], {}, 0, MOST_STARTUP_RATIO),
+        ("Preloaded, sampling", [*sampling_run, launch, empty], {}, 0, MOST_STARTUP_RATIO),
+        ("takt run in all, --sample off", [launch, *takt_run, empty], {}, 0, None),
+        ("takt run in all, sampling", [launch, *sampling_run, empty], {}, 0, None),
     ]
 
     # The rows take turns, so that a busy moment falls on all of them.

@@ -16,12 +16,13 @@ from .build import Workshop, install_takt
 from .cases import CASES, QUICK, Effort
 from .footprint import memory_section, startup_section
 from .process import Failure, progress, run
+from .sampling import edges_section, sampling_section
 from .speed import speed_section
 from .table import Section
 from .tools import Caliper, Gptl, Tracy, Uftrace
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section}
-NAMES = [case.name for case in CASES] + list(WHOLE_PROCESS)
+NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 
 def absolute(text: str) -> Path:
@@ -40,7 +41,8 @@ def parse_arguments() -> argparse.Namespace:
                              f"The cases: {', '.join(NAMES)}")
     parser.add_argument("--runs", type=int, metavar="N",
                         help=f"processes for each timing (default: {Effort.runs}, "
-                             f"or {Effort.traced_runs} when traced)")
+                             f"{Effort.traced_runs} when traced, "
+                             f"or {Effort.sampled_runs} when sampled)")
     parser.add_argument("--quick", action="store_true",
                         help="short runs, to try a change; not for figures to publish")
     parser.add_argument("--no-peers", action="store_true", help="measure takt alone")
@@ -69,7 +71,8 @@ def describe_machine(shop: Workshop) -> str:
 def sections(shop: Workshop, options: argparse.Namespace) -> Iterator[Section]:
     effort = QUICK if options.quick else Effort()
     if options.runs:
-        effort = replace(effort, runs=options.runs, traced_runs=options.runs)
+        effort = replace(effort, runs=options.runs, traced_runs=options.runs,
+                         sampled_runs=options.runs)
     cases = [case for case in CASES if case.name in options.names]
     if cases:
         peers = [Tracy(shop, options.tracy), Uftrace(shop), Gptl(shop), Caliper(shop)]
@@ -77,6 +80,9 @@ def sections(shop: Workshop, options: argparse.Namespace) -> Iterator[Section]:
     for name, measure in WHOLE_PROCESS.items():
         if name in options.names:
             yield measure(shop, effort)
+    if "sampling" in options.names:
+        yield sampling_section(shop, effort, not options.no_peers)
+        yield edges_section(shop, effort)
 
 
 def main() -> int:

@@ -13,7 +13,7 @@ from typing import Mapping, Sequence, Union
 Command = Sequence[Union[str, Path]]
 Variables = Mapping[str, str]
 
-_SETTINGS = ("TAKT_", "TRACY_", "UFTRACE_", "CALI_", "BENCH_", "LD_PRELOAD")
+_SETTINGS = ("TAKT_", "TRACY_", "UFTRACE_", "CALI_", "CPUPROFILE", "BENCH_", "LD_PRELOAD")
 
 
 class Failure(Exception):
