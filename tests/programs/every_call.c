@@ -54,12 +54,36 @@ static void ask(void) {
     free(takt_report_string(&options));
 }
 
+static bool never(void *data) {
+    return data != NULL;
+}
+
+static void sample(void) {
+    takt_reading reading;
+    takt_sample_start("phase");
+    takt_sample_start_if("conditional", never, NULL);
+    takt_sample_stop_if(never, NULL);
+    if (takt_sample_active())
+        takt_sample_stop();
+    takt_sample_add_rule("rule", never, never, NULL);
+    takt_sample_monitor(true);
+    takt_sample_monitor(false);
+    takt_sample_add_window(1000000, 2000000);
+    takt_sample_windows(true);
+    takt_sample_windows(false);
+    takt_sample_region("scope");
+    takt_sample_metric_trigger(true, TAKT_UTILISATION_THRESHOLD, TAKT_BANDWIDTH_THRESHOLD);
+    takt_sample_reading(0.1, 0.1, 0.9);
+    takt_sample_history(&reading, 1);
+}
+
 int main(void) {
     void (*twin)(const char *) = takt_begin;
     takt_enable(true);
     takt_set_level(5);
     twin("discarded");
     takt_reset();
+    sample();
     annotate("named", 2);
     ask();
     printf("%d\n", takt_is_enabled());

@@ -150,6 +150,12 @@ static void perform(const char *verb, const char *name, int64_t first, int64_t s
         takt_mark(name);
     else if (IS("save"))
         takt_trace_save();
+    else if (IS("start"))
+        takt_sample_start(name);
+    else if (IS("stop"))
+        takt_sample_stop();
+    else if (IS("watch"))
+        CHECK(takt_sample_region(name) == 0);
     else if (IS("raise"))
         raise(atoi(name));
     else
