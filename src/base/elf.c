@@ -14,6 +14,7 @@
 struct scan {
     bool (*visit)(const struct mapping *mapping, void *data);
     void *data;
+    bool any;
 };
 
 static bool visit_line(char *line, void *data) {
@@ -27,12 +28,16 @@ static bool visit_line(char *line, void *data) {
         return false;
     mapping.inode = strtoull(line, &line, 10);
     mapping.path = line + strspn(line, " ");
-    const struct scan *scan = data;
+    struct scan *scan = data;
+    scan->any = true;
     return scan->visit(&mapping, scan->data);
 }
 
 bool mappings_scan(bool (*visit)(const struct mapping *mapping, void *data), void *data) {
-    return scan_file("/proc/thread-self/maps", '\n', visit_line, &(struct scan){visit, data});
+    /* Emulators translate only the first file, and it is empty once the first thread has left. */
+    struct scan scan = {visit, data, false};
+    return scan_file("/proc/self/maps", '\n', visit_line, &scan) ||
+           (!scan.any && scan_file("/proc/thread-self/maps", '\n', visit_line, &scan));
 }
 
 static bool is_same(const struct mapping *mapping, void *data) {
