@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 import shutil
 import signal
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import PREFIX, TIMEOUT, require, unsanitized
+from conftest import CC, PREFIX, TIMEOUT, require, unsanitized
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 MS = 1_000_000
@@ -290,6 +291,16 @@ def test_switching_a_trigger_off_leaves_no_phase_open(takt, program, scenario, e
     report = takt.record(program, scenario)
     report.assert_clean()
     assert counts(report) == expected
+
+
+@unsanitized("the program brings its own sanitizer")
+def test_a_program_under_threadsanitizer_can_have_rules(takt, build):
+    if takt.execute(*shlex.split(CC), "-fsanitize=thread", "-x", "c", "-", status=None,
+                    input="int main(void) { return 0; }").returncode \
+            or takt.execute("./a.out", status=None).returncode:
+        pytest.skip("ThreadSanitizer does not work here")
+    assert counts(takt.record(build("phases.c", "-fsanitize=thread"), "monitor_twice")) == {
+        "rule": 1}
 
 
 def test_switching_monitoring_off_waits_for_a_predicate(takt, program):

@@ -7,6 +7,7 @@
 #include "sample/state.h"
 #include "sample/wrappers.h"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,15 @@ static struct {
 
 static THREAD_LOCAL bool in_predicate;
 
+static __typeof__(real_pthread_create) *create_thread = real_pthread_create;
+
+/* A library that stands before ours, such as a sanitizer, must see the thread being made. */
+void poller_set_up(void) {
+    void *first = wrappers_in_place() ? NULL : dlsym(RTLD_DEFAULT, "pthread_create");
+    if (first)
+        create_thread = (__typeof__(create_thread))first;
+}
+
 static void release_rules(void) {
     for (struct rule *rule = ACQUIRE(poller.rules); rule; rule = ACQUIRE(rule->next))
         rule_release(rule);
@@ -58,7 +68,7 @@ static int64_t step_windows(int64_t now_ns, bool alone, bool *needed) {
     int64_t periodic_ns = poller.windowing ? windows_step(poller.windows, now_ns) : INT64_MAX;
     due_ns = MIN(due_ns, periodic_ns);
     poller.alive = *needed =
-        !alone && (due_ns < INT64_MAX || poller.monitoring || poller.listening);
+        !alone && (due_ns < INT64_MAX || LOAD(poller.monitoring) || LOAD(poller.listening));
     lock_release(&poller.lock);
     return due_ns;
 }
@@ -108,7 +118,7 @@ static void take(struct shield *shield) {
 static int release(const struct shield *shield, bool needed) {
     pthread_t thread;
     int error = 0;
-    if (needed && !poller.alive && !(error = real_pthread_create(&thread, NULL, serve, NULL))) {
+    if (needed && !poller.alive && !(error = create_thread(&thread, NULL, serve, NULL))) {
         poller.alive = true;
         pthread_detach(thread);
     }

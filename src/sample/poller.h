@@ -4,6 +4,9 @@
 
 #include "sample/triggers.h"
 
+/* At start-up, after wrappers_set_up. */
+void poller_set_up(void);
+
 int poller_add_rule(const char *name, takt_predicate start, takt_predicate stop, void *data);
 int poller_monitor(bool on);
 

@@ -64,6 +64,7 @@ __attribute__((constructor)) static void at_load(void) {
     int saved_errno = errno;
     wrappers_set_up();
     if (recorder_start()) {
+        poller_set_up();
         PUBLISH(recorder.observer, &observer);
         pthread_atfork(NULL, NULL, in_child);
         sample_whole_run();
