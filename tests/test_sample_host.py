@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from conftest import PREFIX, Takt, require, unsanitized
-from programs.sample_checks import (about, both_samplers, optimised, own, own_ms, prompt_signals,
-                                    sample)
+from programs.sample_checks import about, both_samplers, optimised, own, own_ms, sample
 
-pytestmark = prompt_signals
+follows_threads = unsanitized("under ThreadSanitizer, threads start unseen by takt", "thread")
+sees_locks = unsanitized("ThreadSanitizer does not see the loader's lock", "thread")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 preloaded = unsanitized("a sanitized libtakt cannot be preloaded")
 NOBODY = 65534
@@ -31,6 +31,7 @@ def assert_times(report, **expected):
         name: about(ms) for name, ms in expected.items()}
 
 
+@follows_threads
 @both_samplers
 @pytest.mark.parametrize("scenario, expected", [
     ("later_threads", dict(in_main=100, in_thread=200, in_c11_thread=150)),
@@ -42,6 +43,7 @@ def test_everything_that_runs_is_sampled(takt, program, sampler, scenario, expec
     assert_times(report, **expected)
 
 
+@follows_threads
 def test_short_threads_get_their_share(takt, program):
     report = sample(takt, program, "short_threads", rate=499)
     assert 350 < own_ms(report, "in_thread") < 1000
@@ -66,6 +68,7 @@ def test_a_program_that_takes_sigurg_keeps_it(takt, program, sampler):
     assert ["SIGURG" in str(warning) for warning in report["warnings"]] == [True]
 
 
+@follows_threads
 @pytest.mark.parametrize("when", ["always", "phases"])
 def test_closing_every_descriptor(takt, program, when):
     report = sample(takt, program, "closes_descriptors", sample=when)
@@ -93,12 +96,14 @@ def run_busy(takt, program, plugin, when, sampler, ms, phases):
     assert report["sampling"]["sampled_ns"] > 0.1e6 * ms
 
 
+@sees_locks
 @pytest.mark.parametrize("when, sampler, phases", [
     ("always", "auto", 100_000), ("phases", "auto", 1000), ("phases", "timer", 1000)])
 def test_busy_threads_are_undisturbed(takt, program, plugin, when, sampler, phases):
     run_busy(takt, program, plugin, when, sampler, 600, phases)
 
 
+@sees_locks
 @pytest.mark.slow
 @pytest.mark.parametrize("attempt", range(20))
 def test_busy_threads_are_undisturbed_every_time(takt, program, plugin, attempt):

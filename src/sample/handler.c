@@ -83,11 +83,17 @@ static void sample_on_own_stack(const struct delivery *delivery) {
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)number;
+    /* ThreadSanitizer holds signals back, and delivers them in calls of libc whatever the mask. */
+    static THREAD_LOCAL volatile bool inside;
+    if (inside)
+        return;
+    inside = true;
     int saved_errno = errno;
     struct sampled_thread *thread = sampler_self();
     if (thread && (thread->space || (thread->space = pages_get(sizeof *thread->space))))
         sample_on_own_stack(&(struct delivery){thread, info, context});
     errno = saved_errno;
+    inside = false;
 }
 
 static bool is_handler(const struct sigaction *action) {

@@ -9,6 +9,14 @@
 #include <stdlib.h>
 #include <threads.h>
 
+/* ThreadSanitizer calls sigaction as it starts, before it can run any code that it has touched. */
+#ifdef __SANITIZE_THREAD__
+#define EARLY __attribute__((no_sanitize("thread")))
+EARLY static void find_real(void);
+#else
+#define EARLY
+#endif
+
 #define WRAPPED(X) X(pthread_create) X(thrd_create) X(sigaction) X(signal) X(pthread_sigmask)
 DEFINE_REAL(WRAPPED)
 
@@ -26,7 +34,7 @@ bool wrappers_in_place(void) {
     return in_place;
 }
 
-int real_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+EARLY int real_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     return REAL(sigaction)(number, action, old);
 }
 
@@ -44,6 +52,11 @@ struct launch {
 
 /* NULL if the thread is to start directly, and be found later if need be. */
 static struct launch *prepare(struct launch launch) {
+#ifdef __SANITIZE_THREAD__
+    /* The thread would run our instrumented code before ThreadSanitizer has set it up. */
+    if (!in_place)
+        return NULL;
+#endif
     if (!seems_blocked && !(ACQUIRE(sampling) && ACQUIRE(sampling->started)))
         return NULL;
     int saved_errno = errno;
@@ -98,7 +111,7 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *data) {
     return result;
 }
 
-EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+EXPORT EARLY int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     return number == SAMPLE_SIGNAL ? handler_sigaction(action, old)
                                    : real_sigaction(number, action, old);
 }
