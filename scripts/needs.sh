@@ -9,9 +9,9 @@ packages_of() {
     build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev libdw-dev ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
-            golang-go protobuf-compiler time zstd
+            golang-go protobuf-compiler time zstd gfortran binutils strace
         ;;
-    browser) echo chromium npm ;;
+    full) echo chromium npm lammps lammps-examples linux-perf ;;
     lint) echo git clang-format clang-tidy shellcheck flake8 mypy ;;
     *) return 1 ;;
     esac
@@ -34,6 +34,10 @@ have_package() {
     zlib1g-dev) have_header zlib.h ;;
     libdw-dev) have_header elfutils/libdwfl.h ;;
     golang-go) have_command go ;;
+    binutils) have_command objcopy ;;
+    lammps) have_command lmp ;;
+    lammps-examples) [[ -d /usr/share/lammps/examples ]] ;;
+    linux-perf) have_command perf ;;
     protobuf-compiler) have_command protoc ;;
     time) type -P time >/dev/null ;;
     libcmocka-dev) have_header cmocka.h ;;

@@ -175,7 +175,6 @@ def test_a_phase_that_is_open_at_a_kill_keeps_its_samples(takt, program):
 
 
 @exact_samples
-@pytest.mark.xfail(reason="the handler notes the time only at every 64th sample")
 def test_a_phase_that_is_open_at_a_kill_lasts_until_its_last_sample(takt, program):
     phase = phases(takt.record(program, "killed", status=-signal.SIGKILL))["last"]
     assert 30 * MS < phase["duration_ns"] < TIMEOUT * 1000 * MS

@@ -76,6 +76,7 @@ void takt_reset(void) {
         threads_interrupt();
     }
     process_unlock(&shield);
+    OBSERVE(after_reset());
 }
 
 int takt_set_level(int level) {

@@ -12,6 +12,7 @@ struct observer {
     uint64_t (*region_begins)(const char *region); /* A result other than 0 goes to region_ends. */
     void (*region_ends)(uint64_t token);
     void (*before_reset)(void);
+    void (*after_reset)(void);
     void (*after_unload)(void);
     void (*at_end)(bool for_good); /* An exec may yet fail. */
 };

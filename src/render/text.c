@@ -116,7 +116,8 @@ static void put_footer(const struct report *report, const struct terminal *termi
         put_count(stream, "; ", profile->incidents[INCIDENT_CLOCK], "timing error", "s");
         fputc('\n', stream);
     } else if (all->rows.count == 1 && profile->folder && !profile->samples) {
-        fputs("Annotate the program with TAKT_SCOPE, or build it with -finstrument-functions.\n",
+        fputs("No samples were taken either. For regions, use TAKT_SCOPE or "
+              "-finstrument-functions.\n",
               stream);
     }
     terminal_paint(terminal, PAINT_NONE);

@@ -55,8 +55,10 @@ static void take_sample(const struct delivery *delivery) {
     stacks_add(&thread->stacks, &thread->space->unwinder, node, phase ? phase->name : 0, weight);
     if (phase)
         FETCH_ADD(phase->samples, weight);
-    if (thread->samples++ % ACCOUNT_EVERY == 0 || sampler_missed_reset())
+    if (thread->samples++ % ACCOUNT_EVERY == 0)
         sampler_account();
+    else if (phase) /* A phase that is open at a kill lasts until the latest anchor. */
+        process_anchor();
     /* A deep stack can take longer than the period, and the next signal is then already waiting.
      * The program gets as long again, and the signals in between count towards the next sample. */
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);

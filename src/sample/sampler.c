@@ -173,10 +173,6 @@ struct sampled_thread *sampler_self(void) {
                                     : adopt(false); /* A fork zeroes what `self` points at. */
 }
 
-bool sampler_missed_reset(void) {
-    return LOAD(process_header()->generation) != LOAD(accounted_generation);
-}
-
 static void restart_account(void) {
     cpu_used(&sampling->user_before_ns, &sampling->system_before_ns);
     sampling->lived_ns = 0;

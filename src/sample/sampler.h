@@ -39,8 +39,5 @@ struct sampled_thread *sampler_self(void);
 /* Brings the header's account of CPU time and thread lifetimes up to date. */
 void sampler_account(void);
 
-/* Whether there has been a reset since then. */
-bool sampler_missed_reset(void);
-
 /* Forgets the parent's threads in a forked child. */
 void sampler_forget(void);

@@ -47,6 +47,18 @@ static struct stack_entry *child(struct stacks *stacks, const struct stack_entry
     return entry;
 }
 
+static struct stack_entry *next_frame(struct stacks *stacks, const struct stack_entry *parent,
+                                      size_t level, uint32_t module, uint64_t address) {
+    struct stack_entry *entry = level < REMEMBERED ? stacks->latest[level] : NULL;
+    if (entry && entry->parent == parent->id && entry->module == module &&
+        entry->address == address)
+        return entry;
+    entry = child(stacks, parent, module, address, false);
+    if (level < REMEMBERED)
+        stacks->latest[level] = entry;
+    return entry;
+}
+
 void stacks_add(struct stacks *stacks, const struct unwinder *unwinder, uint32_t node,
                 uint32_t phase, uint64_t weight) {
     struct process_header *header = process->store.header;
@@ -56,8 +68,8 @@ void stacks_add(struct stacks *stacks, const struct unwinder *unwinder, uint32_t
     if (entry && !unwinder->whole)
         entry = child(stacks, entry, STACK_PARTIAL, 0, false);
     for (size_t i = unwinder->depth; entry && i-- > 0;)
-        entry =
-            child(stacks, entry, unwinder->frames[i].module, unwinder->frames[i].address, false);
+        entry = next_frame(stacks, entry, unwinder->depth - 1 - i, unwinder->frames[i].module,
+                           unwinder->frames[i].address);
     if (!entry && context && (entry = child(stacks, context, STACK_OTHER, 0, true)) &&
         incidents(INCIDENT_TOO_MANY_STACKS, weight) && !LOAD(header->full_errno))
         warn(INCIDENT_TOO_MANY_STACKS,

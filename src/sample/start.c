@@ -58,6 +58,7 @@ __attribute__((constructor)) static void at_load(void) {
         .region_begins = automatic_region_begins,
         .region_ends = phase_close,
         .before_reset = phase_close_any,
+        .after_reset = sampler_account,
         .after_unload = code_after_unload,
         .at_end = at_end,
     };

@@ -35,6 +35,9 @@ static const struct known_place *place_at(struct unwinder *unwinder, uintptr_t a
 
 void unwind(struct unwinder *unwinder, const ucontext_t *context) {
     struct machine machine = machine_of(context);
+    /* The kernel has put the signal's frame on this stack, mostly in the very page that is wanted.
+     */
+    machine.readable = (uintptr_t)context / 4096;
     unwinder->depth = 0;
     unwinder->whole = false;
     /* A return address follows its call, and may be in the next line or even the next function. */
