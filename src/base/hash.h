@@ -7,9 +7,15 @@
 #include <stdint.h>
 #include <string.h>
 
-ALWAYS_INLINE uint64_t hash_word(uint64_t word) {
-    __uint128_t product = (__uint128_t)word * 0x9e3779b97f4a7c15U;
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
+
+ALWAYS_INLINE uint64_t fold_product(uint64_t a, uint64_t b) {
+    __uint128_t product = (__uint128_t)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+ALWAYS_INLINE uint64_t hash_word(uint64_t word) {
+    return fold_product(word, GOLDEN_RATIO);
 }
 
 ALWAYS_INLINE uint64_t load_word(const char *bytes) {
@@ -37,7 +43,10 @@ ALWAYS_INLINE uint64_t hash_text(const char *text, size_t length) {
         return hash_word(hash_word(load_short(text, length)) ^ hash);
     for (size_t at = 0; at < length - 8; at += 8)
         hash = hash_word(hash ^ load_word(text + at));
-    return hash_word(hash ^ load_word(text + length - 8));
+    /* Names often differ only in a final number. A product that is linear in it would crowd them.
+     */
+    uint64_t last = load_word(text + length - 8);
+    return fold_product(hash ^ last, last ^ GOLDEN_RATIO);
 }
 
 ALWAYS_INLINE bool same_bytes(const char *a, const char *b, size_t length) {

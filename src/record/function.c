@@ -70,12 +70,12 @@ EXPORT void __cyg_profile_func_exit(void *function, void *caller);
 
 void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
-    function_begin_plain(function);
+    function_begin(function);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
     (void)caller;
-    function_end_plain(function);
+    function_end(function);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

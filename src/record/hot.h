@@ -4,14 +4,14 @@
  * range. All else is left to a tail call, so that no register needs saving. The callers' own
  * argument stays first and the key second, so that none needs moving either.
  *
- * A traced thread has the plain gate shut, and its fallback is this same code with `traced` set.
+ * A traced thread has the plain gate shut, and goes on to this same code with `traced` set.
  * So tracing costs nothing while it is off. */
 #pragma once
 
 #include "record/trace.h"
 #include "record/tree.h"
 
-/* What to do with a call that has failed the gate, or that the tree does not expect. */
+/* What to do with a call that the tree does not expect. */
 typedef void (*hot_fallback)(void *argument);
 
 /* Out of line. Each is entered with the thread held, and releases it. */
@@ -75,13 +75,8 @@ ALWAYS_INLINE bool hot_gate(struct thread *thread, uintptr_t cursor, bool traced
     return gate_open(traced ? &thread->traced_gate : &thread->plain_gate, cursor);
 }
 
-ALWAYS_INLINE void hot_begin(void *argument, uint64_t key, hot_fallback fallback, bool traced) {
-    struct thread *thread = this_thread;
-    uintptr_t cursor = thread->cursor;
-    if (UNLIKELY(!hot_gate(thread, cursor, traced))) {
-        fallback(argument);
-        return;
-    }
+ALWAYS_INLINE void hot_begin(struct thread *thread, uintptr_t cursor, void *argument, uint64_t key,
+                             hot_fallback fallback, bool traced) {
     thread_hold(thread, cursor);
     uintptr_t child =
         *(uintptr_t *)(thread->table + (table_start(cursor, key) & thread->table_mask));
@@ -90,10 +85,9 @@ ALWAYS_INLINE void hot_begin(void *argument, uint64_t key, hot_fallback fallback
         hot_begin_further(argument, key, fallback);
 }
 
-ALWAYS_INLINE void hot_end(void *argument, uint64_t key, hot_fallback fallback, bool traced) {
-    struct thread *thread = this_thread;
-    uintptr_t cursor = thread->cursor;
-    if (LIKELY(hot_gate(thread, cursor, traced)) && LIKELY(entry_at(cursor)->key == key)) {
+ALWAYS_INLINE void hot_end(struct thread *thread, uintptr_t cursor, void *argument, uint64_t key,
+                           hot_fallback fallback, bool traced) {
+    if (LIKELY(entry_at(cursor)->key == key)) {
         thread_hold(thread, cursor);
         if (hot_stop(thread, cursor, traced))
             return;
@@ -102,14 +96,18 @@ ALWAYS_INLINE void hot_end(void *argument, uint64_t key, hot_fallback fallback, 
     fallback(argument);
 }
 
-/* Defines NAME_plain(argument), with NAME_traced and then LONG_WAY(argument, BEGINS) behind it. */
+/* Defines NAME(argument), with the traced path and LONG_WAY(argument, BEGINS) behind it. */
 #define HOT_LADDER(name, step, key_of, long_way, begins)                                           \
     static NOINLINE void name##_long(void *argument) {                                             \
         long_way(argument, begins);                                                                \
     }                                                                                              \
-    static NOINLINE void name##_traced(void *argument) {                                           \
-        step(argument, key_of(argument), name##_long, true);                                       \
-    }                                                                                              \
-    ALWAYS_INLINE void name##_plain(void *argument) {                                              \
-        step(argument, key_of(argument), name##_traced, false);                                    \
+    ALWAYS_INLINE void name(void *argument) {                                                      \
+        struct thread *thread = this_thread;                                                       \
+        uintptr_t cursor = thread->cursor;                                                         \
+        if (LIKELY(hot_gate(thread, cursor, false)))                                               \
+            step(thread, cursor, argument, key_of(argument), name##_long, false);                  \
+        else if (hot_gate(thread, cursor, true))                                                   \
+            step(thread, cursor, argument, key_of(argument), name##_long, true);                   \
+        else                                                                                       \
+            name##_long(argument);                                                                 \
     }

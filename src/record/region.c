@@ -33,11 +33,11 @@ HOT_LADDER(site_begin, hot_begin, SITE_KEY, site_edge, true)
 HOT_LADDER(site_end, hot_end, SITE_KEY, site_edge, false)
 
 void takt_site_begin_(struct takt_site_ *site) {
-    site_begin_plain(site);
+    site_begin(site);
 }
 
 void takt_site_end_(struct takt_site_ *site) {
-    site_end_plain(site);
+    site_end(site);
 }
 
 static NOINLINE void named_edge(const char *name, bool begins) {

@@ -25,7 +25,8 @@ void trace_save(struct thread *thread);
 
 /* The short path's part. The page must have room, and be in the same span of the clock. */
 ALWAYS_INLINE bool trace_ready(const struct thread *thread, uint64_t now) {
-    return thread->trace.page->used <= thread->trace.limit && now >> TICK_BITS == thread->trace.era;
+    return LIKELY(thread->trace.page->used <= thread->trace.limit) &&
+           LIKELY(now >> TICK_BITS == thread->trace.era);
 }
 
 ALWAYS_INLINE void trace_put(struct thread *thread, const uint32_t *words, size_t count) {
