@@ -11,6 +11,9 @@ enum {
     WIDEST_STEP = 48
 };
 
+/* Most of it is the kernel's, which a process cannot time. This is the benchmark's figure. */
+#define SAMPLE_COST_NS 30e3
+
 static struct readable time_of(double ns) {
     return readable(ns / 1e9, UNIT_TIME, false);
 }
@@ -120,6 +123,10 @@ static void put_footer(const struct report *report, const struct terminal *termi
               "-finstrument-functions.\n",
               stream);
     }
+    if (profile->samples)
+        fprintf(stream, "sampling's cost: roughly %s, at a typical %s a sample\n",
+                time_of((double)profile->samples * SAMPLE_COST_NS).text,
+                time_of(SAMPLE_COST_NS).text);
     terminal_paint(terminal, PAINT_NONE);
     put_warnings(profile, terminal);
     put_positions(profile, terminal);
