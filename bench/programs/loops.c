@@ -22,6 +22,11 @@
     HUNDRED(s "5") HUNDRED(s "6") HUNDRED(s "7") HUNDRED(s "8") HUNDRED(s "9")
 /* clang-format on */
 
+#ifdef __clang_analyzer__ /* It takes many minutes over a function with a thousand regions. */
+#undef THOUSAND
+#define THOUSAND(s) PAIR(s)
+#endif
+
 static void flat(long rounds) {
     for (long i = 0; i < rounds; i++) {
         PAIR("flat")
