@@ -16,6 +16,9 @@ def program(build):
 def limit(kind, value):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
+# Samples take room of their own, the more the slower the machine.
+UNSAMPLED = ["--sample", "off"]
+
 
 def size_on_disk(takt):
     return sum(file.stat().st_size for file in takt.profile.iterdir())
@@ -35,7 +38,7 @@ def test_memory_stays_flat_under_a_cap(takt, program, calls):
 @pytest.mark.parametrize("paths", [8200, 20000])
 def test_a_path_takes_under_2_kb(takt, program, paths):
     """Three calls give each path its histogram. At 8200 paths the tables have just doubled."""
-    report = takt.run(program, "names", paths, 3)
+    report = takt.run(program, "names", paths, 3, flags=UNSAMPLED)
     report.assert_clean()
     assert all(report.calls[f"all/name {i}"] == 3 for i in range(paths))
     assert int(takt.process.stdout) < 2000 * paths
@@ -47,7 +50,7 @@ def test_a_path_takes_under_2_kb(takt, program, paths):
     pytest.param(3_000_000, 1_000_000, [], marks=pytest.mark.slow),
 ])
 def test_names_from_one_buffer_are_distinct_up_to_the_cap(takt, program, names, cap, flags):
-    report = takt.run(program, "names", names, 1, flags=flags)
+    report = takt.run(program, "names", names, 1, flags=[*UNSAMPLED, *flags])
     kept = cap - 2
     assert report.calls == {"all": 1, "all/call": 2000, "all/(other)": names - kept,
                             **{f"all/name {i}": 1 for i in range(kept)}}

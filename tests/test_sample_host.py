@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import PREFIX, Takt, require, unsanitized
+from conftest import PREFIX, SANITIZER, Takt, require, unsanitized
 from programs.sample_checks import about, both_samplers, optimised, own, own_ms, sample
 
 follows_threads = unsanitized("under ThreadSanitizer, threads start unseen by takt", "thread")
@@ -58,7 +58,8 @@ def test_waiting_for_any_signal_never_gives_ours(takt, program, sampler):
 def test_the_programs_own_profiling_timer(takt, program, sampler):
     report = sample(takt, program, "own_profiler", rate=10000, sampler=sampler)
     report.assert_clean()
-    assert own_ms(report, "in_main") > 60
+    # ThreadSanitizer holds signals back and merges them, so it leaves no telling how many.
+    assert own_ms(report, "in_main") > (0 if SANITIZER == "thread" else 60)
 
 
 @both_samplers
