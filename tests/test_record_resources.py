@@ -16,6 +16,7 @@ def program(build):
 def limit(kind, value):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
+
 # Samples take room of their own, the more the slower the machine.
 UNSAMPLED = ["--sample", "off"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import PREFIX, SANITIZER, Takt, require, unsanitized
+from conftest import PREFIX, Takt, require, unsanitized
 from programs.sample_checks import about, both_samplers, optimised, own, own_ms, sample
 
 follows_threads = unsanitized("under ThreadSanitizer, threads start unseen by takt", "thread")
@@ -54,12 +54,12 @@ def test_waiting_for_any_signal_never_gives_ours(takt, program, sampler):
     assert own(sample(takt, program, "waits_for_signals", rate=10000, sampler=sampler))["in_main"]
 
 
+@unsanitized("two kinds of signal at once can make ThreadSanitizer block them all", "thread")
 @both_samplers
 def test_the_programs_own_profiling_timer(takt, program, sampler):
     report = sample(takt, program, "own_profiler", rate=10000, sampler=sampler)
     report.assert_clean()
-    # ThreadSanitizer holds signals back and merges them, so it leaves no telling how many.
-    assert own_ms(report, "in_main") > (0 if SANITIZER == "thread" else 60)
+    assert own_ms(report, "in_main") > 60
 
 
 @both_samplers
@@ -157,3 +157,10 @@ def test_a_setuid_program_runs_and_is_explained(takt, build):
     os.chmod(program, 0o4755)
     result = takt("run", "--", program)
     assert result.stdout == "done\n" and "setuid" in result.stderr
+
+
+@preloaded
+def test_a_program_built_with_thread_sanitizer_is_left_unsampled(takt, build):
+    report = takt.run(build("undisturbed.c", "-fsanitize=thread", compiler="gcc"), "interrupted")
+    assert report["sampling"]["samples"] == 0 < report.calls["main/round"]
+    assert "ThreadSanitizer" in report["warnings"][0]

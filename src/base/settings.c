@@ -138,7 +138,8 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
     bool supervised = false;
     if (settings->output)
         settings_joined_run(settings->output, &supervised);
-    if (supervised && settings->sample == SAMPLE_DEFAULT)
+    settings->sample_implied = supervised && settings->sample == SAMPLE_DEFAULT;
+    if (settings->sample_implied)
         settings->sample = settings_have_trigger(settings) ? SAMPLE_PHASES : SAMPLE_ALWAYS;
 }
 

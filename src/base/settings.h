@@ -33,6 +33,7 @@ struct settings {
     int64_t trace_compress;
     int64_t max_trace;
     int64_t sample;
+    bool sample_implied; /* By `takt run`, with no flag or variable. */
     int64_t sample_rate;
     int64_t sampler;
     int64_t sample_log;

@@ -120,6 +120,12 @@ const char *error_text(int code) {
 #endif
 }
 
+static THREAD_LOCAL volatile unsigned shields;
+
+bool shield_is_up(void) {
+    return shields;
+}
+
 void shield_raise(struct shield *shield) {
     shield->saved_errno = errno;
     sigset_t all;
@@ -130,10 +136,12 @@ void shield_raise(struct shield *shield) {
     sigdelset(&all, SIGSYS);
     /* Not pthread_sigmask, whose wrapper spares the sampler's signal. */
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &shield->signals, _NSIG / 8);
+    shields++;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
 void shield_lower(const struct shield *shield) {
+    shields--;
     pthread_setcancelstate(shield->cancel_state, NULL);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield->signals, NULL, _NSIG / 8);
     errno = shield->saved_errno;

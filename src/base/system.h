@@ -49,6 +49,9 @@ struct shield {
 void shield_raise(struct shield *shield);
 void shield_lower(const struct shield *shield);
 
+/* Whether this thread has a shield up. ThreadSanitizer delivers signals through one. */
+bool shield_is_up(void);
+
 /* A lock that is free when zero, so that wiping it in a forked child releases it. */
 void lock_take(uint32_t *lock);
 void lock_release(uint32_t *lock);

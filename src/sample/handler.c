@@ -87,7 +87,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     (void)number;
     /* ThreadSanitizer holds signals back, and delivers them in calls of libc whatever the mask. */
     static THREAD_LOCAL volatile bool inside;
-    if (inside)
+    if (inside || shield_is_up())
         return;
     inside = true;
     int saved_errno = errno;

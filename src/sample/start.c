@@ -52,6 +52,21 @@ static int start_triggers(const struct settings *settings) {
     return error;
 }
 
+extern void __tsan_init(void) __attribute__((weak, visibility("default")));
+
+/* ThreadSanitizer runs handlers late. If one of ours then lets it run one of the program's, gcc's
+ * runtime leaves every signal blocked for good. So only an explicit request samples there. */
+static void spare_thread_sanitizer(void) {
+    if (!__tsan_init || !recorder.settings.sample_implied)
+        return;
+    recorder.settings.sample = SAMPLE_OFF;
+#ifndef __SANITIZE_THREAD__ /* Such a build would say it of every program. */
+    if (sampling_open_store())
+        warn(INCIDENT_ROOM, "a program built with ThreadSanitizer is not sampled, since that can "
+                            "block its signals");
+#endif
+}
+
 __attribute__((constructor)) static void at_load(void) {
     static const struct observer observer = {
         .watches = automatic_watches,
@@ -66,6 +81,7 @@ __attribute__((constructor)) static void at_load(void) {
     wrappers_set_up();
     if (recorder_start()) {
         poller_set_up();
+        spare_thread_sanitizer();
         PUBLISH(recorder.observer, &observer);
         pthread_atfork(NULL, NULL, in_child);
         sample_whole_run();
