@@ -122,7 +122,9 @@ def test_a_sanitized_program_runs_under_takt(takt, instrument, sanitizer):
     program = instrument("instrumented.c", f"-fsanitize={sanitizer}", compiler="gcc")
     if takt.execute(program, "tree", status=None).returncode:
         pytest.skip(f"-fsanitize={sanitizer} does not work on this machine")
-    report = takt.run(program, "tree")
+    # Under ThreadSanitizer, the default of sampling draws a warning.
+    report = takt.run(program, "tree",
+                      flags=["--sample", "off"] if sanitizer == "thread" else [])
     report.assert_clean()
     assert (report.calls, takt.process.stderr) == (TREE, "")
 
