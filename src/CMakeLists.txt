@@ -39,7 +39,7 @@ if(ZLIB_FOUND)
   target_link_libraries(takt_export PUBLIC ZLIB::ZLIB)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS record/*.c sample/*.c api/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS record/*.c sample/*.c task/*.c api/*.c adapter/*.c)
 add_library(takt SHARED ${library_sources})
 add_library(takt::takt ALIAS takt)
 target_include_directories(takt INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

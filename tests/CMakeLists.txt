@@ -20,6 +20,8 @@ else()
   takt_skip(unit "cmocka was not found")
 endif()
 
+takt_add_folders()
+
 find_program(PYTEST NAMES pytest-3 pytest)
 if(PYTEST)
   set(stage ${PROJECT_BINARY_DIR}/stage)
@@ -33,7 +35,7 @@ if(PYTEST)
     set_tests_properties(${name} PROPERTIES
       FIXTURES_REQUIRED stage TIMEOUT 900
       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
-      ENVIRONMENT "TEST_PREFIX=${stage};TEST_CC=${CMAKE_C_COMPILER};TEST_SANITIZER=${TAKT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+      ENVIRONMENT "TEST_PREFIX=${stage};TEST_BUILD=${PROJECT_BINARY_DIR};TEST_CC=${CMAKE_C_COMPILER};TEST_SANITIZER=${TAKT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
   endforeach()
 else()
   takt_skip(end_to_end "pytest was not found")

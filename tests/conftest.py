@@ -1,6 +1,7 @@
 """What the tests share: an installed takt, programs built against it, and their reports.
 
 TEST_PREFIX     the installed takt, with bin/takt, lib/libtakt.so and include/
+TEST_BUILD      the folder that it was built in, which also holds the fakes
 TEST_CC         the C compiler for the test programs (default cc)
 TEST_CXX        the C++ compiler (default c++)
 TEST_SANITIZER  the value of -fsanitize= that takt was built with, if any
@@ -23,6 +24,8 @@ import pytest
 PREFIX = Path(os.environ.get("TEST_PREFIX", "")).resolve()
 TAKT = PREFIX / "bin" / "takt"
 LIBRARY = PREFIX / "lib" / "libtakt.so"
+ADAPTERS = PREFIX / "lib" / "takt"
+BUILD = Path(os.environ.get("TEST_BUILD", "")).resolve()
 CC = os.environ.get("TEST_CC") or "cc"
 CXX = os.environ.get("TEST_CXX") or "c++"
 SANITIZER = os.environ.get("TEST_SANITIZER", "")

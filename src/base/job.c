@@ -1,5 +1,7 @@
 #include "base/job.h"
 
+#include "base/system.h"
+
 #include "base/text.h"
 
 #include <errno.h>
@@ -34,6 +36,7 @@ static NOINLINE void attempt(struct job *job, void (*work)(struct job *job, void
 int job_run(void (*work)(struct job *job, void *data), void *data, char message[JOB_MESSAGE_SIZE]) {
     struct job job = {.blocks = {&job.blocks, &job.blocks, 0, NULL}, .message = message};
     *message = 0;
+    own_work_depth++;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* Numbers are always in the C form. The character type serves only to measure names. */
@@ -52,6 +55,7 @@ int job_run(void (*work)(struct job *job, void *data), void *data, char message[
     if (plain)
         freelocale(plain);
     pthread_setcancelstate(cancel_state, NULL);
+    own_work_depth--;
     return job.code;
 }
 

@@ -15,6 +15,13 @@ enum {
     SAMPLER_TIMER
 };
 
+enum {
+    MPI_CHOICE_AUTO,
+    MPI_CHOICE_OPEN_MPI,
+    MPI_CHOICE_MPICH,
+    MPI_CHOICE_OFF
+};
+
 struct settings {
     const char *output;
     const char *include;
@@ -44,6 +51,16 @@ struct settings {
     int64_t sample_duration;
     int64_t max_stacks;
     int64_t max_phases;
+    const char *events;
+    int64_t heap;
+    int64_t mpi;
+    int64_t openmp;
+    int64_t starpu;
+    int64_t kokkos;
+    int64_t nvtx;
+    int64_t gpu;
+    int64_t gpu_sample;
+    const char *sample_kernel;
 };
 
 extern const struct option_row settings_table[];

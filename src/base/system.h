@@ -1,6 +1,8 @@
 /* Small services of the kernel. None of them allocates, so the recorder can use them anywhere. */
 #pragma once
 
+#include "base/compiler.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -51,6 +53,9 @@ void shield_lower(const struct shield *shield);
 
 /* Whether this thread has a shield up. ThreadSanitizer delivers signals through one. */
 bool shield_is_up(void);
+
+/* Above 0 while this thread is doing takt's own work with the heap. */
+extern THREAD_LOCAL unsigned own_work_depth;
 
 /* A lock that is free when zero, so that wiping it in a forked child releases it. */
 void lock_take(uint32_t *lock);

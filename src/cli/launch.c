@@ -18,41 +18,6 @@
 static sigset_t watched;
 static sigset_t first_mask;
 
-static void extend(struct job *job, const char *variable, const char *item, bool in_front) {
-    const char *old = getenv(variable);
-    if (old && *old)
-        item = job_format(job, "%s:%s", in_front ? item : old, in_front ? old : item);
-    if (setenv(variable, item, 1) != 0)
-        job_fail(job, ENOMEM, "out of memory");
-}
-
-void launch_preload(struct job *job) {
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0)
-        job_fail(job, errno, "cannot find takt's own file: %s", error_text(errno));
-    const char *wanted =
-        job_format(job, "%.*s/" BIN_TO_LIB, (int)(strrchr(self, '/') - self), self);
-    char folder[PATH_MAX];
-    const char *library =
-        realpath(wanted, folder) ? job_format(job, "%s/" LIBRARY_SONAME, folder) : NULL;
-    if (!library || access(library, R_OK) != 0)
-        job_fail(job, ENOENT,
-                 "cannot find " LIBRARY_SONAME
-                 " in '%s'; was takt's bin folder moved without its lib?",
-                 job_quote(job, wanted));
-    if (strchr(folder, ':'))
-        job_fail(job, EINVAL, "the loader cannot preload from '%s', which has a colon in it",
-                 job_quote(job, folder));
-    if (strchr(folder, ' ')) { /* LD_PRELOAD splits at spaces, and the search path does not. */
-        extend(job, "LD_LIBRARY_PATH", folder, true);
-        library = LIBRARY_SONAME;
-    }
-    extend(job, "LD_PRELOAD", library, false);
-    /* AddressSanitizer refuses to run unless it comes first, for fear of a rival malloc. libtakt
-     * has none, and this works through wrapper scripts, which preloading the runtime would not. */
-    extend(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
-}
-
 void launch_warm_up(void) {
     struct perf_event_attr attributes = {.size = sizeof attributes,
                                          .type = PERF_TYPE_SOFTWARE,

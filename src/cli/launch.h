@@ -5,9 +5,6 @@
 
 #include <sys/types.h>
 
-/* Puts libtakt after whatever the user preloads. */
-void launch_preload(struct job *job);
-
 /* The first perf event on a machine makes the kernel patch its own code, which takes milliseconds.
  * Holding one open keeps that wait out of the command's regions. */
 void launch_warm_up(void);

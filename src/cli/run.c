@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/adapters.h"
 #include "cli/launch.h"
 #include "cli/obstacle.h"
 #include "cli/place.h"
@@ -130,7 +131,7 @@ static int run(struct job *job, char **words) {
     int error = choices.force ? obstacle_to_running(job, *command) : 0;
     if (error)
         return cannot_run(job, *command, error);
-    launch_preload(job);
+    adapters_switch_on(job, &settings);
 
     struct run_header header = {.start = file_start_of(RUN_MAGIC, sizeof header),
                                 .supervised = true,

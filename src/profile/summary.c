@@ -33,6 +33,9 @@ static const struct {
     [INCIDENT_PHASE_OVERLAP] = {"phase_overlaps", "phase", "closed by the start of another"},
     [INCIDENT_TOO_MANY_PHASES] = {"too_many_phases", "phase",
                                   "counted but not listed, being past TAKT_MAX_PHASES"},
+    [INCIDENT_GPU_DROPPED] = {"gpu_dropped", "GPU record", "dropped"},
+    [INCIDENT_TASK_ORDER] = {"task_steps_out_of_order", "task step", "out of order"},
+    [INCIDENT_TASK_UNKNOWN] = {"unknown_dependencies", "task id", "unknown in a dependency"},
     [INCIDENT_UNTRACKED] = {"untracked", "call",
                             "dropped, as over a million were open on one thread"},
 };

@@ -94,10 +94,10 @@ const struct name_record *name_intern(const char *text, enum name_flags flags) {
     return name;
 }
 
-const struct name_record *name_intern_bounded(const char *text) {
-    if (LOAD(process->name_count) < recorder.settings.max_paths ||
-        registry_get(&process->names, name_key(text)))
-        return name_intern(text, 0);
+const struct name_record *name_intern_bounded(const char *text, enum name_flags flags) {
+    struct wanted wanted = describe(text, flags);
+    if (LOAD(process->name_count) < recorder.settings.max_paths || find(&wanted))
+        return name_intern(text, flags);
     if (incident(INCIDENT_TOO_MANY_PATHS))
         warn(INCIDENT_TOO_MANY_PATHS, "there are over %" PRId64 " names (TAKT_MAX_PATHS)",
              recorder.settings.max_paths);

@@ -42,4 +42,4 @@ uint64_t name_key(const char *text);
 const struct name_record *name_intern(const char *text, enum name_flags flags);
 
 /* The same for marks and phases, which make no paths. Past the limit, a new name is "(other)". */
-const struct name_record *name_intern_bounded(const char *text);
+const struct name_record *name_intern_bounded(const char *text, enum name_flags flags);

@@ -163,6 +163,7 @@ static void describe(struct process_header *header) {
         identity_of(pid, &known_identity);
     header->identity = known_identity;
     header->rank = recorder.rank;
+    header->ranks = recorder.ranks;
     header->state = LOAD(recorder.exiting_pid) == pid ? PROCESS_EXITED : PROCESS_RUNNING;
     header->clock = recorder.clock;
     header->sampling.period_ns = 1000000000 / recorder.settings.sample_rate;
@@ -219,6 +220,18 @@ void process_anchor(void) {
     header->recent[next] = clock_anchor(recorder.clock);
     PUBLISH(header->latest, next);
     PUBLISH(process->anchoring, 0);
+}
+
+void process_set_rank(int32_t rank, uint32_t ranks) {
+    struct shield shield;
+    process_lock(&shield);
+    recorder.rank = rank;
+    recorder.ranks = ranks;
+    if (process->store.header) {
+        STORE(process->store.header->rank, rank);
+        STORE(process->store.header->ranks, ranks);
+    }
+    process_unlock(&shield);
 }
 
 void process_set_state(enum process_state state) {

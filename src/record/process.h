@@ -27,6 +27,7 @@ struct recorder {
     bool supervised; /* `takt run` will show the warnings. */
     int level;
     int32_t rank;
+    uint32_t ranks;
     pid_t first_pid; /* Any other process is a fork of this one. */
     pid_t exiting_pid;
     struct anchor started;
@@ -80,6 +81,8 @@ void *process_reserve(enum record_type type, size_t size);
 
 /* Renews the latest anchor, so that a killed process still gives a good clock rate. */
 void process_anchor(void);
+
+void process_set_rank(int32_t rank, uint32_t ranks);
 
 /* Notes that the process is about to exit or exec, or that an exec has failed. */
 void process_set_state(enum process_state state);

@@ -193,7 +193,16 @@ void trace_counter(struct thread *thread, uint32_t name, int64_t amount, int64_t
     uint64_t now = recorder_ticks();
     uint32_t words[LONGEST_EVENT_WORDS] = {event_time(now), TAG_COUNTER << TAG_SHIFT | name};
     memcpy(words + 2, (int64_t[]){amount, total}, 2 * sizeof amount);
-    put(thread, now, words, COUNT_OF(words));
+    put(thread, now, words, event_length(words, COUNT_OF(words)));
+}
+
+void trace_extension(struct thread *thread, enum extension kind, const void *body, size_t size) {
+    uint64_t now = recorder_ticks();
+    uint32_t count = (uint32_t)(size / sizeof(uint32_t));
+    uint32_t words[LONGEST_EVENT_WORDS] = {event_time(now), (uint32_t)TAG_EXTENDED << TAG_SHIFT |
+                                                                kind << EXTENSION_SHIFT | count};
+    memcpy(words + 2, body, size);
+    put(thread, now, words, 2 + count);
 }
 
 void trace_catch_up(struct thread *thread, bool was_reset) {
@@ -249,7 +258,7 @@ void takt_mark(const char *name) {
     if (thread->trace.on && LOAD(recorder.enabled)) {
         if (!name && incident(INCIDENT_BAD_ARGUMENT))
             warn(INCIDENT_BAD_ARGUMENT, "takt_mark was given NULL, and named the mark (null)");
-        const struct name_record *stored = name_intern_bounded(name ? name : "(null)");
+        const struct name_record *stored = name_intern_bounded(name ? name : "(null)", 0);
         if (stored)
             trace_event(thread, recorder_ticks(), TAG_MARK, stored->id);
         else

@@ -14,6 +14,8 @@ void trace_end(struct thread *thread, uint64_t now);
 void trace_event(struct thread *thread, uint64_t now, enum trace_tag tag, uint32_t id);
 void trace_counter(struct thread *thread, uint32_t name, int64_t amount, int64_t total);
 
+void trace_extension(struct thread *thread, enum extension kind, const void *body, size_t size);
+
 /* Drops the thread's unwritten events after a reset, or saves them if that has been asked for. */
 void trace_catch_up(struct thread *thread, bool was_reset);
 

@@ -1,6 +1,7 @@
 /* The JSON report. */
 #include "profile/summary.h"
 #include "render/output.h"
+#include "render/sections.h"
 #include "render/view.h"
 
 #include <inttypes.h>
@@ -138,5 +139,8 @@ void render_json(struct report *report, FILE *stream) {
     fputs(report->query.threads ? "]" : "", stream);
     fputs(",\n  ", stream);
     render_json_samples(report, stream);
-    fputs(",\n  \"tasks\": {\"critical_path_ns\": 0, \"kinds\": []}\n}\n", stream);
+    render_json_ranks(report, stream);
+    render_json_gpu(report, stream);
+    render_json_tasks(report, stream);
+    fputs("\n}\n", stream);
 }

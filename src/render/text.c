@@ -2,6 +2,7 @@
 #include "render/grid.h"
 #include "render/output.h"
 #include "render/samples_text.h"
+#include "render/sections.h"
 #include "render/units.h"
 
 enum {
@@ -145,7 +146,11 @@ void render_text(struct report *report, FILE *stream) {
         folded += grid_write(report, &terminal, report->tables.items[i]);
         fputc('\n', stream);
     }
-    if (!report->query.focus)
+    if (!report->query.focus) {
+        ranks_write(report, &terminal);
+        tasks_write(report, &terminal);
+        gpu_write(report, &terminal);
         samples_write(report, &terminal);
+    }
     put_footer(report, &terminal, folded);
 }

@@ -65,7 +65,7 @@ uint64_t phase_open(const char *text, enum opener opener) {
     if (!sampling_start() || !LOAD(recorder.enabled) ||
         (opener == OPENER_TRIGGER && phase_ticket()) || !sampling_open_store())
         return 0;
-    const struct name_record *name = name_intern_bounded(text);
+    const struct name_record *name = name_intern_bounded(text, 0);
     struct shield shield;
     sampling_lock(&shield);
     const struct name_record *displaced =

@@ -20,6 +20,12 @@ enum {
     ALONE_CHECK_NS = 200000000
 };
 
+struct chore {
+    void (*run)(void);
+    int64_t interval_ns;
+    int64_t due_ns;
+};
+
 static struct {
     uint32_t lock;       /* Guards all but the rules' own state. No predicate runs under it. */
     uint32_t rules_lock; /* Held while the rules are polled. */
@@ -31,6 +37,8 @@ static struct {
     struct rule *rules;
     struct window *windows;
     struct window *timed;
+    struct chore chores[8];
+    size_t chore_count;
 } poller;
 
 static THREAD_LOCAL bool in_predicate;
@@ -61,14 +69,30 @@ static void poll_rules(void) {
     lock_release(&poller.rules_lock);
 }
 
+/* Returns when the next is due. */
+static int64_t do_chores(int64_t now_ns) {
+    int64_t due_ns = INT64_MAX;
+    for (size_t i = 0; i < ACQUIRE(poller.chore_count); i++) {
+        struct chore *chore = &poller.chores[i];
+        if (now_ns >= chore->due_ns) {
+            own_work_depth++;
+            chore->run();
+            own_work_depth--;
+            chore->due_ns = clock_ns(CLOCK_MONOTONIC) + chore->interval_ns;
+        }
+        due_ns = MIN(due_ns, chore->due_ns);
+    }
+    return due_ns;
+}
+
 /* Returns when the windows need attention next. The thread is to end if `*needed` is false. */
 static int64_t step_windows(int64_t now_ns, bool alone, bool *needed) {
     lock_take(&poller.lock);
     int64_t due_ns = windows_step(poller.timed, now_ns);
     int64_t periodic_ns = poller.windowing ? windows_step(poller.windows, now_ns) : INT64_MAX;
     due_ns = MIN(due_ns, periodic_ns);
-    poller.alive = *needed =
-        !alone && (due_ns < INT64_MAX || LOAD(poller.monitoring) || LOAD(poller.listening));
+    poller.alive = *needed = !alone && (due_ns < INT64_MAX || LOAD(poller.monitoring) ||
+                                        LOAD(poller.listening) || poller.chore_count);
     lock_release(&poller.lock);
     return due_ns;
 }
@@ -98,7 +122,9 @@ static void *serve(void *unused) {
         /* A process whose own threads have all left with pthread_exit must not be kept alive. */
         bool alone = now_ns >= check_ns && is_alone();
         check_ns = now_ns >= check_ns ? now_ns + ALONE_CHECK_NS : check_ns;
+        int64_t chore_ns = do_chores(now_ns);
         int64_t due_ns = step_windows(clock_ns(CLOCK_MONOTONIC), alone, &needed);
+        due_ns = MIN(due_ns, chore_ns);
         due_ns =
             MIN(due_ns, LOAD(poller.monitoring) || LOAD(poller.listening) ? poll_ns : check_ns);
         int64_t wait_ns = due_ns - clock_ns(CLOCK_MONOTONIC);
@@ -209,6 +235,21 @@ int poller_windows(bool on) {
     return release(&shield, on);
 }
 
+int poller_add_chore(int64_t interval_ns, void (*chore)(void)) {
+    struct shield shield;
+    take(&shield);
+    size_t count = poller.chore_count;
+    if (count == COUNT_OF(poller.chores)) {
+        release(&shield, false);
+        return -ENOSPC;
+    }
+    interval_ns = MIN(interval_ns, INT64_MAX / 2);
+    poller.chores[count] =
+        (struct chore){chore, interval_ns, clock_ns(CLOCK_MONOTONIC) + interval_ns};
+    PUBLISH(poller.chore_count, count + 1);
+    return release(&shield, true);
+}
+
 int poller_listen(void) {
     control_poll(); /* It opens files the first time, which must not race with the program. */
     struct shield shield;
@@ -219,6 +260,7 @@ int poller_listen(void) {
 
 void poller_forget(void) {
     poller.lock = poller.rules_lock = 0;
+    poller.chore_count = 0;
     poller.alive = poller.monitoring = poller.windowing = poller.listening = false;
     for (struct rule *rule = poller.rules; rule; rule = rule->next)
         rule->ticket = 0;

@@ -1,5 +1,5 @@
-/* takt's one background thread, which serves the rules, the windows and `takt ctl`. It runs only
- * while one of them needs it. Calls return 0 or -errno. */
+/* takt's one background thread, which serves the rules, the windows, chores and `takt ctl`. It runs
+ * only while one of them needs it. Calls return 0 or -errno. */
 #pragma once
 
 #include "sample/triggers.h"
@@ -15,6 +15,9 @@ int poller_windows(bool on);
 
 /* One phase, after a delay. */
 int poller_add_timed(int64_t delay_ns, int64_t duration_ns);
+
+/* Runs `chore` at this interval from now on. A forked child has none. */
+int poller_add_chore(int64_t interval_ns, void (*chore)(void));
 
 /* Watches for `takt ctl` from now on. */
 int poller_listen(void);

@@ -47,8 +47,32 @@ enum trace_tag {
                           they are. A reader passes over those that it does not know. */
 };
 
+enum extension {
+    EXTENSION_SPAN = 1,
+    EXTENSION_ARROW_START, /* These two have a 64-bit id that is unique in the process. */
+    EXTENSION_ARROW_END,
+    EXTENSION_SEND,
+    EXTENSION_RECEIVE,
+};
+
+/* Work on a track that is no thread. */
+struct span_event {
+    uint32_t track; /* The ids of two names. */
+    uint32_t name;
+    uint64_t began;
+    uint64_t ended;
+    uint64_t arrow; /* One that ends here, or 0. */
+};
+
+struct message_event {
+    uint64_t id; /* Equal in a send and its receive, and unique in the run. */
+    int32_t peer;
+    uint32_t spare;
+};
+
 enum {
-    LONGEST_EVENT_WORDS = 6
+    EXTENSION_SHIFT = 16,
+    LONGEST_EVENT_WORDS = 10
 };
 
 ALWAYS_INLINE uint32_t event_time(uint64_t ticks) {

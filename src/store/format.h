@@ -69,6 +69,9 @@ enum incident {
     INCIDENT_SAMPLE_DROPPED,
     INCIDENT_PHASE_OVERLAP,
     INCIDENT_TOO_MANY_PHASES,
+    INCIDENT_GPU_DROPPED,
+    INCIDENT_TASK_ORDER,
+    INCIDENT_TASK_UNKNOWN,
     INCIDENT_KINDS,
     INCIDENT_ROOM = 32,
 };
@@ -106,7 +109,9 @@ struct process_header {
     uint64_t trace_size; /* The bytes of whole blocks in the trace file. */
     uint64_t traced;     /* 1 if the process records a trace. */
     struct sampling_account sampling;
-    char spare[408];
+    uint64_t peak_resident; /* The most memory that the process has held, in bytes, or 0. */
+    uint32_t ranks;         /* How many the job has, or 0 if that is not known. */
+    char spare[396];
 };
 
 enum record_type {

@@ -157,8 +157,8 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
     default:
         if (head.type < FIRST_OPTIONAL_RECORD || head.type > LAST_OPTIONAL_RECORD)
             reading_damaged(reading, offset, "a record is of no known type");
-        *ARRAY_PUSH(job, reading->asides) =
-            (struct aside){head.type, {(char *)bytes, offset, head.size}};
+        *ARRAY_PUSH(job, image->asides) =
+            (struct aside){head.type, thread, {(char *)bytes, offset, head.size}};
     }
 }
 
@@ -300,7 +300,9 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
                 read_chunk(&reading, span->bytes + (offset - span->offset), end - offset, offset);
     }
     image->cut = !live && end < header->size;
-    reading.forgiving = live || image->cut;
+    image->job = job;
+    image->file = file;
+    image->forgiving = reading.forgiving = live || image->cut;
     link_records(&reading);
     reading_samples(&reading);
 
@@ -319,6 +321,7 @@ void image_free(struct image *image) {
     job_free(image->modules.items);
     job_free(image->frames.items);
     job_free(image->phases.items);
+    job_free(image->asides.items);
     map_free(&image->name_ids);
     job_free(image);
 }

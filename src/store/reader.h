@@ -80,8 +80,19 @@ struct image_warning {
     const char *text;
 };
 
+/* A record of an optional type. store/aside.h reads these. */
+struct aside {
+    uint32_t type;
+    uint32_t thread; /* The id of the tree whose chunk holds it, or 0. */
+    struct span span;
+};
+
 /* It borrows the bytes that it was read from. */
 struct image {
+    struct job *job;
+    const char *file;
+    bool
+        forgiving; /* The data is growing or cut, so a record may refer to one that is not there. */
     struct process_header header;
     bool cut; /* The data ends early, and this is what came before. */
     ARRAY(struct image_name) names;
@@ -94,6 +105,7 @@ struct image {
     ARRAY(struct image_module) modules;
     ARRAY(struct image_frame) frames;
     ARRAY(struct phase_record) phases; /* With each name as an index. */
+    ARRAY(struct aside) asides;        /* In the order of the file. */
     uint64_t samples;
     struct map name_ids;
 };

@@ -3,11 +3,6 @@
 
 #include "store/reader.h"
 
-struct aside {
-    uint32_t type;
-    struct span span;
-};
-
 struct reading {
     struct job *job;
     const char *file;
@@ -15,7 +10,6 @@ struct reading {
     bool
         forgiving; /* The data is growing or cut, so a record may refer to one that is not there. */
     struct map threads;
-    ARRAY(struct aside) asides; /* Optional records, which are read once the tree is linked. */
 };
 
 _Noreturn void reading_damaged(const struct reading *reading, uint64_t offset, const char *cause);

@@ -78,10 +78,10 @@ static void read_stacks(struct reading *reading, const struct span *span, struct
 void reading_samples(struct reading *reading) {
     struct map modules = {0};
     struct map entries = {0};
-    FOR_EACH (aside, reading->asides)
+    FOR_EACH (aside, reading->image->asides)
         if (aside->type == RECORD_MODULE)
             read_module(reading, &aside->span, &modules);
-    FOR_EACH (aside, reading->asides) {
+    FOR_EACH (aside, reading->image->asides) {
         if (aside->type == RECORD_STACKS)
             read_stacks(reading, &aside->span, &entries, &modules);
         else if (aside->type == RECORD_PHASE)
@@ -89,5 +89,4 @@ void reading_samples(struct reading *reading) {
     }
     map_free(&modules);
     map_free(&entries);
-    job_free(reading->asides.items);
 }

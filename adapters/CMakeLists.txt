@@ -1,0 +1,15 @@
+# takt_adapter(NAME SOURCE...) builds libtakt-NAME.so, as the target takt_adapter_NAME.
+function(takt_adapter name)
+  set(target takt_adapter_${name})
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                             ${PROJECT_SOURCE_DIR}/adapters)
+  target_link_libraries(${target} PRIVATE takt Threads::Threads ${CMAKE_DL_LIBS})
+  # Runtimes keep pointers into an adapter after they have closed it.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME takt-${name} INSTALL_RPATH "$ORIGIN/.."
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/takt)
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/takt)
+endfunction()
+
+takt_add_folders()

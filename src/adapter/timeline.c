@@ -1,0 +1,82 @@
+/* The calls for adapters that put events on the timeline. */
+#include "adapter/adapter.h"
+
+#include "base/hash.h"
+#include "record/process.h"
+#include "record/trace.h"
+
+/* Counts of messages, in tables of growing size. A channel has a slot near its hash in one. */
+enum {
+    FIRST_TABLE_BITS = 10,
+    BITS_A_TABLE = 3,
+    TABLES = 5,
+    PROBES = 16
+};
+
+struct channel {
+    uint64_t key;
+    uint64_t messages;
+};
+
+static void put(enum extension kind, const void *body, size_t size) {
+    struct thread *thread = recorder.settings.trace ? thread_enter(false) : NULL;
+    if (!thread)
+        return;
+    if (thread->trace.on && LOAD(recorder.enabled))
+        trace_extension(thread, kind, body, size);
+    thread_leave(thread);
+}
+
+void takt_adapter_arrow(uint64_t id, bool starts) {
+    put(starts ? EXTENSION_ARROW_START : EXTENSION_ARROW_END, &id, sizeof id);
+}
+
+void takt_adapter_span(const struct adapter_span *span) {
+    put(EXTENSION_SPAN,
+        &(struct span_event){span->track, span->name, span->began, span->ended, span->arrow},
+        sizeof(struct span_event));
+}
+
+static struct channel *table_of(size_t level, size_t count) {
+    static struct channel *tables[TABLES];
+    struct channel *table = ACQUIRE(tables[level]);
+    struct channel *made = table ? NULL : pages_get(count * sizeof *made);
+    if (!made || __atomic_compare_exchange_n(&tables[level], &table, made, false, __ATOMIC_ACQ_REL,
+                                             __ATOMIC_ACQUIRE))
+        return made ? made : table;
+    pages_put(made, count * sizeof *made);
+    return table;
+}
+
+/* Which of its channel's messages this is, from 1 up, or 0 if there are too many channels. */
+static uint64_t count_message(uint64_t key) {
+    for (size_t level = 0; level < TABLES; level++) {
+        size_t count = (size_t)1 << (FIRST_TABLE_BITS + BITS_A_TABLE * level);
+        struct channel *table = table_of(level, count);
+        for (size_t probe = 0; table && probe < PROBES; probe++) {
+            struct channel *slot = &table[((key >> 1) + probe) % count];
+            uint64_t found = 0;
+            if (__atomic_compare_exchange_n(&slot->key, &found, key, false, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED) ||
+                found == key)
+                return FETCH_ADD(slot->messages, 1) + 1;
+        }
+    }
+    return 0;
+}
+
+void takt_adapter_message(bool sends, int32_t peer, uint64_t channel) {
+    if (!recorder.settings.trace)
+        return;
+    int saved_errno = errno;
+    uint32_t self = (uint32_t)recorder.rank;
+    uint64_t route =
+        sends ? (uint64_t)self << 32 | (uint32_t)peer : (uint64_t)(uint32_t)peer << 32 | self;
+    uint64_t key = hash_word(hash_word(route) ^ channel);
+    uint64_t number = count_message(key << 2 | 2 | sends);
+    errno = saved_errno;
+    if (number)
+        put(sends ? EXTENSION_SEND : EXTENSION_RECEIVE,
+            &(struct message_event){hash_word(key + hash_word(number)), peer, 0},
+            sizeof(struct message_event));
+}
