@@ -86,7 +86,11 @@ static void survey_thread(struct profile *profile, struct loaded *loaded,
     for (uint32_t at = thread->last_cell; at != NONE; at = image->cells.items[at].previous)
         texts_add(profile->job, &profile->counters,
                   image->names.items[image->cells.items[at].name].text);
-    profile->threads += thread->lives;
+    /* A thread with just its root, and no count, has only put spans on the timeline. */
+    bool has_rows =
+        thread->last_node != NONE && image->nodes.items[thread->last_node].previous != NONE;
+    if (has_rows || thread->last_cell != NONE)
+        profile->threads += thread->lives;
     profile->calls += calls;
     profile->cost_ns += (double)calls * (double)image->header.pair_cost / 256 *
                         loaded->ns_per_tick * COST_OVER_CLOCK;

@@ -107,7 +107,7 @@ struct process_header {
     char program[64];
     uint64_t incidents[INCIDENT_ROOM];
     uint64_t trace_size; /* The bytes of whole blocks in the trace file. */
-    uint64_t traced;     /* 1 if the process records a trace. */
+    uint64_t traced;     /* 1 if the process records a trace, plus TRACED_ARROWS. */
     struct sampling_account sampling;
     uint64_t peak_resident; /* The most memory that the process has held, in bytes, or 0. */
     uint32_t ranks;         /* How many the job has, or 0 if that is not known. */
@@ -212,7 +212,9 @@ struct cell {
     uint32_t name;
     int64_t value;
     struct entry entry;
-    char spare[24];
+    uint64_t measured;    /* Writer's: of an event that takes turns, what was really counted, */
+    uint64_t measured_ns; /* and in how long. */
+    char spare[8];
 };
 
 /* A bucket's number in the top 16 bits, and a count below. Zero is an unused slot. For a dense
