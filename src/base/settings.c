@@ -77,6 +77,18 @@ const struct option_row settings_table[] = {
      .initial = "phases"},
     {"sample-kernel", OPTION_LIST, FIELD(sample_kernel), "PATTERNS",
      .help = "a phase for each launch of these GPU kernels"},
+    {"gpu-sample-period", OPTION_COUNT, FIELD(gpu_sample_period), "N",
+     "sample the GPU every 2^N cycles (default: CUPTI's choice)", .least = 5, .most = 31},
+    {"gpu-sample-buffer", OPTION_BYTES, FIELD(gpu_sample_buffer), "SIZE",
+     "GPU memory for samples (default: CUPTI's choice)", .least = 1 << 20},
+    {"cupti", OPTION_TEXT, FIELD(cupti), "PATH", .help = "the CUPTI library to load"},
+    {"pack", OPTION_SWITCH, FIELD(pack),
+     .help = "pack a job's finished processes into one file for each node", .initial = "1"},
+    {"stage", OPTION_CHOICE, FIELD(stage), "auto|always|never",
+     "record on the node and copy to the profile; auto on a network file system",
+     .initial = "auto"},
+    {"stage-interval", OPTION_DURATION, FIELD(stage_interval), "TIME",
+     "the longest time between those copies", .initial = "20s", .least = 1000000},
     {"max-stacks", OPTION_COUNT, FIELD(max_stacks), "N",
      "put samples with further frames under (other)", .initial = "1M", .least = 1,
      .most = 1000000000},
@@ -112,7 +124,7 @@ static void read_variable(struct settings *settings, const char *entry,
     char message[OPTION_PROBLEM_SIZE + 256];
     const char *value = strchrnul(entry, '=');
     text_copy(name, MIN(sizeof name, (size_t)(value - entry) + 1), entry);
-    if (!*value++ || !*value || strcmp(name, RUN_VARIABLE) == 0)
+    if (!*value++ || !*value || patterns_match(PREFIX "JOIN_*", name))
         return;
 
     char variables[COUNT_OF(settings_table)][VARIABLE_SIZE];
@@ -161,7 +173,7 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
 
 bool settings_have_trigger(const struct settings *settings) {
     return settings->sample_region || settings->sample_window || settings->sample_metrics ||
-           settings->sample_delay || settings->sample_duration;
+           settings->sample_delay || settings->sample_duration || settings->sample_kernel;
 }
 
 bool settings_describe_run(char *out, size_t size, bool supervised, const char *output,

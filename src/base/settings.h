@@ -22,6 +22,12 @@ enum {
     MPI_CHOICE_OFF
 };
 
+enum {
+    STAGE_AUTO,
+    STAGE_ALWAYS,
+    STAGE_NEVER
+};
+
 struct settings {
     const char *output;
     const char *include;
@@ -61,6 +67,12 @@ struct settings {
     int64_t gpu;
     int64_t gpu_sample;
     const char *sample_kernel;
+    int64_t gpu_sample_period;
+    int64_t gpu_sample_buffer;
+    const char *cupti;
+    int64_t pack;
+    int64_t stage;
+    int64_t stage_interval;
 };
 
 extern const struct option_row settings_table[];
