@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 #include "base/settings.h"
-#include "store/format.h"
+#include "store/events.h"
 
 #include <takt/takt.h>
 
@@ -53,11 +53,9 @@ EXPORT void takt_adapter_own_end(void);
 /* An arrow goes from its one start to each of its ends, which have the same id. Either may be
  * recorded first, and lies in the calling thread's innermost open region. An id is any number
  * other than 0 that is unique in the process; ARROW_ID keeps the kinds apart. */
-#define ARROW_ID(kind, number) ((uint64_t)(kind) << 62 | ((uint64_t)(number) << 2 >> 2))
-enum arrow_kind {
-    ARROW_LAUNCH = 1,
-    ARROW_DEPENDENCY,
-};
+#define ARROW_ID(kind, number)                                                                     \
+    ((uint64_t)(kind) << ARROW_KIND_SHIFT | ((uint64_t)(number) << 2 >> 2))
+
 EXPORT void takt_adapter_arrow(uint64_t id, bool starts);
 
 /* Work that ran away from any thread, on a track of its own such as a GPU's stream. Give a track's

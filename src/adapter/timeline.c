@@ -77,6 +77,5 @@ void takt_adapter_message(bool sends, int32_t peer, uint64_t channel) {
     errno = saved_errno;
     if (number)
         put(sends ? EXTENSION_SEND : EXTENSION_RECEIVE,
-            &(struct message_event){hash_word(key + hash_word(number)), peer, 0},
-            sizeof(struct message_event));
+            &(uint64_t){hash_word(key + hash_word(number))}, sizeof(uint64_t));
 }

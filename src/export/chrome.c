@@ -84,6 +84,10 @@ static void put_timed(struct chrome *chrome, const struct event *event, char pha
         *at++ = '}';
     } else if (event->kind == EVENT_MARK) {
         at = APPEND(at, ",\"s\":\"t\"");
+    } else if (event->kind == EVENT_ARROW_START || event->kind == EVENT_ARROW_END) {
+        /* "bp" ties an end to the call around it, and not to the next one. */
+        at = APPEND(at, ",\"cat\":\"arrow\",\"bp\":\"e\",\"id\":");
+        at = append_decimal(at, (int64_t)event->arrow);
     } else if (event->kind == EVENT_END && event->cut) {
         at = APPEND(at, ",\"args\":{\"cut\":true}");
     }
@@ -93,7 +97,8 @@ static void put_timed(struct chrome *chrome, const struct event *event, char pha
 
 static void put_event(void *writer, const struct event *event) {
     static const char phases[] = {
-        [EVENT_BEGIN] = 'B', [EVENT_END] = 'E', [EVENT_COUNTER] = 'C', [EVENT_MARK] = 'i'};
+        [EVENT_BEGIN] = 'B', [EVENT_END] = 'E',         [EVENT_COUNTER] = 'C',
+        [EVENT_MARK] = 'i',  [EVENT_ARROW_START] = 's', [EVENT_ARROW_END] = 'f'};
     switch (event->kind) {
     case EVENT_TRACK:
         put_track(writer, event->track);
@@ -105,6 +110,8 @@ static void put_event(void *writer, const struct event *event) {
     case EVENT_END:
     case EVENT_COUNTER:
     case EVENT_MARK:
+    case EVENT_ARROW_START:
+    case EVENT_ARROW_END:
         put_timed(writer, event, phases[event->kind]);
         break;
     }

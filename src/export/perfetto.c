@@ -40,6 +40,8 @@ enum {
     TRACK_EVENT_NAME_IID = 10,
     TRACK_EVENT_TRACK_UUID = 11,
     TRACK_EVENT_COUNTER_VALUE = 30,
+    TRACK_EVENT_FLOW_IDS = 47,
+    TRACK_EVENT_TERMINATING_FLOW_IDS = 48,
 
     ANNOTATION_BOOL_VALUE = 2,
     ANNOTATION_NAME = 10,
@@ -185,13 +187,16 @@ static const struct piece *interned(struct perfetto *perfetto, uint32_t name) {
 
 /* Joins ready-made pieces, so that only the time and a counter's value are encoded each time. */
 ALWAYS_INLINE void put_timed(struct perfetto *perfetto, const struct event *event, enum type type,
-                             const struct piece *track, const struct piece *detail) {
+                             const struct piece *track, const struct piece *detail,
+                             const struct piece *flow) {
     char *packet_length =
         append_piece(sink_room(perfetto->sink, EVENT_PACKET_SIZE), &perfetto->packet_tag);
     char *event_length = append_piece(packet_length + 1, &perfetto->event_tag);
     char *at = append_piece(append_piece(event_length + 1, &perfetto->types[type]), track);
     if (detail)
         at = append_piece(at, detail);
+    if (flow)
+        at = append_piece(at, flow);
     if (type == TYPE_COUNTER)
         at = append_varint(at, (uint64_t)event->total);
     *event_length = (char)(at - event_length - 1);
@@ -199,6 +204,18 @@ ALWAYS_INLINE void put_timed(struct perfetto *perfetto, const struct event *even
     at = append_varint(at, (uint64_t)MAX(event->time_ns, 0));
     *packet_length = (char)(at - packet_length - 1);
     perfetto->sink->at = at;
+}
+
+/* Flows join slices, so each end is an instant of its own. */
+static NOINLINE void put_arrow(struct perfetto *perfetto, const struct event *event,
+                               const struct lane *lane) {
+    struct piece detail = *interned(perfetto, event->name);
+    message_fixed(&perfetto->inner,
+                  event->kind == EVENT_ARROW_START ? TRACK_EVENT_FLOW_IDS
+                                                   : TRACK_EVENT_TERMINATING_FLOW_IDS,
+                  event->arrow);
+    struct piece flow = message_piece(&perfetto->inner);
+    put_timed(perfetto, event, TYPE_INSTANT, &lane->track, &detail, &flow);
 }
 
 static void put_event(void *writer, const struct event *event) {
@@ -212,17 +229,23 @@ static void put_event(void *writer, const struct event *event) {
         free_lane(lane);
         break;
     case EVENT_BEGIN:
-        put_timed(perfetto, event, TYPE_BEGIN, &lane->track, interned(perfetto, event->name));
+        put_timed(perfetto, event, TYPE_BEGIN, &lane->track, interned(perfetto, event->name), NULL);
         break;
     case EVENT_END:
-        put_timed(perfetto, event, TYPE_END, &lane->track, event->cut ? &perfetto->cut : NULL);
+        put_timed(perfetto, event, TYPE_END, &lane->track, event->cut ? &perfetto->cut : NULL,
+                  NULL);
         break;
     case EVENT_COUNTER:
         put_timed(perfetto, event, TYPE_COUNTER, counter_track(perfetto, lane, event->name),
-                  &perfetto->value_tag);
+                  &perfetto->value_tag, NULL);
+        break;
+    case EVENT_ARROW_START:
+    case EVENT_ARROW_END:
+        put_arrow(perfetto, event, lane);
         break;
     case EVENT_MARK:
-        put_timed(perfetto, event, TYPE_INSTANT, &lane->track, interned(perfetto, event->name));
+        put_timed(perfetto, event, TYPE_INSTANT, &lane->track, interned(perfetto, event->name),
+                  NULL);
         break;
     }
 }

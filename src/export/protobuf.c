@@ -31,6 +31,11 @@ void message_number(struct message *message, uint32_t field, uint64_t value) {
     message_element(message, value);
 }
 
+void message_fixed(struct message *message, uint32_t field, uint64_t value) {
+    pb_encode_tag(STREAM(message), PB_WT_64BIT, field);
+    pb_encode_fixed64(STREAM(message), &value);
+}
+
 void message_text(struct message *message, uint32_t field, const char *text) {
     message_nest_tag(message, field);
     pb_encode_string(STREAM(message), (const pb_byte_t *)text, strlen(text));

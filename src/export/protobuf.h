@@ -15,6 +15,7 @@ struct message {
 
 /* For every integer type but the zigzag and fixed ones, and for enums and bools. */
 void message_number(struct message *message, uint32_t field, uint64_t value);
+void message_fixed(struct message *message, uint32_t field, uint64_t value);
 void message_text(struct message *message, uint32_t field, const char *text);
 void message_nest(struct message *message, uint32_t field, struct message *inner);
 

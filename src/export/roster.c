@@ -34,7 +34,7 @@ int32_t roster_add_thread(struct roster *roster, const struct track *track) {
 
 static char *with_real_id(struct job *job, const char *title, const char *kind, int32_t real,
                           int32_t shown) {
-    if (real == shown)
+    if (real == shown || !real)
         return job_copy(job, title, strlen(title));
     return job_format(job, "%s (%s %d)", title, kind, real);
 }

@@ -202,6 +202,9 @@ void trace_extension(struct thread *thread, enum extension kind, const void *bod
     uint32_t words[LONGEST_EVENT_WORDS] = {event_time(now), (uint32_t)TAG_EXTENDED << TAG_SHIFT |
                                                                 kind << EXTENSION_SHIFT | count};
     memcpy(words + 2, body, size);
+    uint64_t *traced = &process->store.header->traced;
+    if (!(LOAD(*traced) & TRACED_ARROWS))
+        __atomic_fetch_or(traced, TRACED_ARROWS, __ATOMIC_RELAXED);
     put(thread, now, words, 2 + count);
 }
 

@@ -51,7 +51,7 @@ enum extension {
     EXTENSION_SPAN = 1,
     EXTENSION_ARROW_START, /* These two have a 64-bit id that is unique in the process. */
     EXTENSION_ARROW_END,
-    EXTENSION_SEND,
+    EXTENSION_SEND, /* These two have one that is unique in the run. */
     EXTENSION_RECEIVE,
 };
 
@@ -64,13 +64,15 @@ struct span_event {
     uint64_t arrow; /* One that ends here, or 0. */
 };
 
-struct message_event {
-    uint64_t id; /* Equal in a send and its receive, and unique in the run. */
-    int32_t peer;
-    uint32_t spare;
+/* The top bits of an arrow's id. */
+enum arrow_kind {
+    ARROW_LAUNCH = 1,
+    ARROW_DEPENDENCY,
 };
 
 enum {
+    TRACED_ARROWS = 2, /* In the process header's `traced`, once there are any. */
+    ARROW_KIND_SHIFT = 62,
     EXTENSION_SHIFT = 16,
     LONGEST_EVENT_WORDS = 10
 };

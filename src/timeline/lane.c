@@ -17,6 +17,8 @@ const struct option_row selection_table[] = {
     {"min-duration", OPTION_DURATION, FIELD(least_ns), "TIME", .help = "leave out shorter calls"},
     {"thread", OPTION_LIST, FIELD(threads), "PATTERNS",
      .help = "only the threads with these names or ids"},
+    {"no-align", OPTION_SWITCH, FIELD(unaligned),
+     .help = "do not correct the machines' clocks by the order of messages"},
     {0},
 };
 
@@ -40,10 +42,11 @@ static void send(struct lane *lane, struct event *event) {
     visitor->event(visitor->data, event);
 }
 
-void lane_name(struct lane *lane, const char name[16]) {
+void lane_name(struct lane *lane, const char *name, size_t size) {
     struct track *track = &lane->track;
-    bool changed = strncmp(track->name, name, 16) != 0;
-    memcpy(track->name, name, 16);
+    size_t length = strnlen(name, MIN(size, sizeof track->name - 1));
+    bool changed = strncmp(track->name, name, length) != 0 || track->name[length];
+    *(char *)mempcpy(track->name, name, length) = 0;
     char id[16];
     snprintf(id, sizeof id, "%d", track->tid);
     const char *patterns = lane->selection->threads;

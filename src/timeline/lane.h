@@ -22,8 +22,8 @@ struct lane {
     size_t shown; /* How many of the open calls the visitor has seen begin. */
 };
 
-/* Notes the thread's name, which may have changed. */
-void lane_name(struct lane *lane, const char name[16]);
+/* Notes the thread's name, which may have changed, and has at most `size` bytes. */
+void lane_name(struct lane *lane, const char *name, size_t size);
 
 /* These happen at the lane's time. */
 void lane_begin(struct lane *lane, uint32_t node, uint32_t name, bool cut);

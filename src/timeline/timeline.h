@@ -10,9 +10,10 @@ struct selection {
     int64_t to_ns;   /* 0 for no limit. */
     int64_t least_ns;
     const char *threads; /* Patterns that a thread's name or id must match, or NULL. */
+    int64_t unaligned;
 };
 
-/* --from, --to, --min-duration and --thread. */
+/* --from, --to, --min-duration, --thread and --no-align. */
 extern const struct option_row selection_table[];
 
 /* Fails the job if the times are the wrong way round. Returns whether anything is left out. */
@@ -21,8 +22,8 @@ bool selection_check(struct job *job, const struct selection *selection);
 /* Whether a span of time touches the selected one. */
 bool selection_has(const struct selection *selection, int64_t begin_ns, int64_t end_ns);
 
-/* One thread, or with a `tid` of 0 the process's sampling phases. It lasts from its first event to
- * its EVENT_TRACK_END. */
+/* One thread, or with a `tid` of 0 a GPU's stream or the process's sampling phases. It lasts from
+ * its first event to its EVENT_TRACK_END. */
 struct track {
     uint64_t serial;  /* From 1 up, and unique in the walk. */
     uint32_t process; /* From 1 up. Unlike `pid`, it is unique across machines and execs. */
@@ -42,6 +43,8 @@ enum event_kind {
     EVENT_END,
     EVENT_COUNTER,
     EVENT_MARK,
+    EVENT_ARROW_START,
+    EVENT_ARROW_END,
 };
 
 struct event {
@@ -53,12 +56,14 @@ struct event {
     bool cut;         /* In an end: the call was open, or lies partly outside what is shown. */
     int64_t amount;   /* In a counter: what was added, and the thread's total after it. */
     int64_t total;
+    uint64_t arrow; /* Equal in one start and one end. */
 };
 
 struct visitor {
     void (*event)(void *data, const struct event *event);
     void (*progress)(void *data, double share); /* From 0 to 1. May be NULL. */
     void *data;
+    bool arrows; /* Whether it wants them. They take memory, and a further pass. */
 };
 
 /* Fails the job, saying how to record a trace, if the profile has none. */

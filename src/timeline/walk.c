@@ -1,34 +1,34 @@
-/* Decodes each process's blocks: those of its trace file, then the pages that were still in use. */
-#include "profile/samples.h"
-#include "store/events.h"
-#include "timeline/lane.h"
-#include "timeline/stream.h"
+/* An arrow's ends may lie in any two processes, so traces that have arrows are read more than once:
+ * to align the machines' clocks, to match the ends that are selected, and for the visitor. */
+#include "timeline/align.h"
+#include "timeline/decode.h"
+
+#include "base/hash.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct tree_state {
-    struct lane lane;
-    uint64_t life;
-    uint32_t sequence; /* Of its latest block. */
-    bool broken;       /* That block was not read to its end. */
+/* Past this many, only the arrows whose ids have more low zero bits are kept, with both ends. */
+enum {
+    MOST_TIPS = 4 << 20
 };
 
-struct walk {
-    struct job *job;
-    struct profile *profile;
-    const struct selection *selection;
-    const struct visitor *visitor;
-    uint64_t tracks;
-    ARRAY(uint32_t) words;
+struct tip {
+    uint64_t arrow;
+    int64_t time_ns;
+    uint32_t process;
+    int32_t tid;
+    bool ends;
+    bool passed; /* To the visitor. */
+};
 
-    struct loaded *loaded;
-    int64_t first_ns; /* The run's time at the process's first anchor. */
-    struct map tree_of_thread;
-    struct tree_state *trees;
-    uint32_t *counters; /* For each name of the image, one more than its counter's index, or 0. */
-    bool warned;
+struct matching {
+    struct job *job;
+    ARRAY(struct tip) tips; /* Once sorted, an arrow's start stands before its ends. */
+    uint64_t thinning;      /* Ids with any of these bits are left out. */
+    uint64_t backwards;
+    const struct visitor *visitor;
 };
 
 void timeline_require(const struct profile *profile) {
@@ -39,278 +39,139 @@ void timeline_require(const struct profile *profile) {
                  job_quote(profile->job, profile->folder));
 }
 
-static void warn_damage(struct walk *walk, const char *file, uint64_t offset, const char *cause) {
-    walk->profile->complete = false;
-    /* A running process has nodes and names that are newer than our look at it. */
-    if (!walk->warned && walk->loaded->fate != FATE_RUNNING)
-        PROFILE_WARN(walk->profile,
-                     "the trace in '%s' is cut or damaged at byte %" PRIu64
-                     ": %s; the whole events are kept",
-                     job_quote(walk->job, file), offset, cause);
-    walk->warned = true;
+static bool is_arrow(const struct event *event) {
+    return event->kind == EVENT_ARROW_START || event->kind == EVENT_ARROW_END;
 }
 
-/* A thread's time never runs backwards, even if its clock did. */
-static void advance(const struct walk *walk, struct lane *lane, uint64_t ticks) {
-    double since = (double)(int64_t)(ticks - walk->loaded->image->header.first.ticks);
-    int64_t time_ns = capped_sum(walk->first_ns, loaded_ns(walk->loaded, since));
-    lane->time_ns = MAX(lane->time_ns, time_ns);
+static struct tip tip_of(const struct event *event) {
+    return (struct tip){hash_word(event->arrow), event->time_ns, event->track->process,
+                        event->track->tid, .ends = event->kind == EVENT_ARROW_END};
 }
 
-static bool is_timed(const struct image_node *node) {
-    return node->kind == NODE_REGION || node->kind == NODE_OTHER;
-}
-
-static void begin(struct walk *walk, struct lane *lane, uint32_t node, bool cut) {
-    lane_begin(lane, node,
-               profile_name(walk->profile, walk->loaded, &walk->loaded->image->nodes.items[node]),
-               cut);
-}
-
-/* After a gap, begins the calls that were open when the block began. */
-static void resume(struct walk *walk, struct lane *lane, const struct trace_block *block) {
-    const struct image *image = walk->loaded->image;
-    ARRAY(uint32_t) path = {0};
-    for (uint32_t at = image_find_node(image, block->node); at != NONE;
-         at = image->nodes.items[at].parent)
-        if (is_timed(&image->nodes.items[at]))
-            *ARRAY_PUSH(walk->job, path) = at;
-    advance(walk, lane, block->ticks);
-    while (path.count)
-        begin(walk, lane, path.items[--path.count], true);
-    job_free(path.items);
-}
-
-static bool read_instant(struct walk *walk, struct lane *lane, const uint32_t *words, uint32_t id) {
-    const struct image *image = walk->loaded->image;
-    uint32_t name = map_get(&image->name_ids, id);
-    if (name == NONE)
-        return false;
-    struct event event = {.kind = EVENT_MARK};
-    if (words[1] >> TAG_SHIFT == TAG_MARK) {
-        event.name = profile_text(walk->profile, walk->loaded, name);
-    } else {
-        if (!walk->counters[name])
-            walk->counters[name] =
-                1 + texts_add(walk->job, &walk->profile->counters, image->names.items[name].text);
-        event = (struct event){EVENT_COUNTER, .name = walk->counters[name] - 1};
-        memcpy(&event.amount, words + 2, sizeof event.amount);
-        memcpy(&event.total, words + 4, sizeof event.total);
+static void collect(void *data, const struct event *event) {
+    struct matching *matching = data;
+    if (!is_arrow(event))
+        return;
+    while (matching->tips.count == MOST_TIPS && matching->thinning != UINT64_MAX) {
+        matching->thinning = matching->thinning << 1 | 1;
+        size_t kept = 0;
+        FOR_EACH (tip, matching->tips)
+            if (!(tip->arrow & matching->thinning))
+                matching->tips.items[kept++] = *tip;
+        matching->tips.count = kept;
     }
-    lane_instant(lane, event);
-    return true;
+    struct tip tip = tip_of(event);
+    if (!(tip.arrow & matching->thinning) && matching->tips.count < MOST_TIPS)
+        *ARRAY_PUSH(matching->job, matching->tips) = tip;
 }
 
-/* Returns false if the event refers to something that does not exist. */
-static bool read_event(struct walk *walk, struct lane *lane, const uint32_t *words, uint64_t *era) {
-    enum trace_tag tag = words[0] & 1 ? TAG_UNFINISHED : words[1] >> TAG_SHIFT;
-    uint32_t id = words[0] & 1 ? 0 : words[1] & ((1U << TAG_SHIFT) - 1);
-    if (tag == TAG_CLOCK)
-        *era = ((uint64_t)words[3] << 32 | words[2]) >> TICK_BITS;
-    if (tag == TAG_CLOCK || tag == TAG_EXTENDED)
-        return true;
-    const struct image *image = walk->loaded->image;
-    uint32_t node = tag == TAG_BEGIN ? image_find_node(image, id) : NONE;
-    if (tag == TAG_BEGIN && (node == NONE || !is_timed(&image->nodes.items[node])))
-        return false;
-    advance(walk, lane, *era << TICK_BITS | words[0] >> 1);
-    if (tag == TAG_BEGIN)
-        begin(walk, lane, node, false);
-    else if (tag == TAG_UNFINISHED)
-        lane_end(lane, !(words[0] & 1));
-    else
-        return read_instant(walk, lane, words, id);
-    return true;
+static int by_arrow(const void *left, const void *right) {
+    const struct tip *a = left;
+    const struct tip *b = right;
+    int order = a->arrow != b->arrow ? COMPARE(a->arrow, b->arrow) : COMPARE(a->ends, b->ends);
+    order = order ? order : COMPARE(a->time_ns, b->time_ns);
+    order = order ? order : COMPARE(a->process, b->process);
+    return order ? order : COMPARE(a->tid, b->tid);
 }
 
-static void start_track(struct walk *walk, struct tree_state *tree,
-                        const struct trace_block *block) {
-    const struct process_header *header = &walk->loaded->image->header;
-    lane_finish(&tree->lane);
-    tree->life = block->life;
-    tree->lane.track = (struct track){
-        .serial = ++walk->tracks,
-        .process = (uint32_t)(walk->loaded->source - walk->profile->sources.items) + 1,
-        .pid = header->identity.pid,
-        .tid = block->tid,
-        .rank = walk->loaded->source->rank,
-        .program = header->program,
-        .host = header->host,
-    };
+/* Leaves each arrow that has both a start and an end, with one start and no end twice. */
+static void match(struct matching *matching, struct profile *profile, const struct clocks *clocks,
+                  const struct selection *selection) {
+    matching->tips.count = matching->thinning = matching->backwards = 0;
+    decode_traces(profile, clocks, selection, &(struct visitor){collect, .data = matching}, true);
+    struct tip *tips = matching->tips.items;
+    if (!matching->tips.count)
+        return;
+    qsort(tips, matching->tips.count, sizeof *tips, by_arrow);
+    size_t kept = 0;
+    struct tip start = {.ends = true};
+    for (size_t i = 0; i < matching->tips.count; i++) {
+        struct tip tip = tips[i];
+        if (!tip.ends)
+            start = tip;
+        if (!tip.ends || start.ends || start.arrow != tip.arrow ||
+            (kept && by_arrow(&tips[kept - 1], &tip) == 0))
+            continue;
+        if (!kept || tips[kept - 1].arrow != tip.arrow)
+            tips[kept++] = start;
+        tips[kept++] = tip;
+        matching->backwards += tip.time_ns < start.time_ns && tip.process != start.process;
+    }
+    matching->tips.count = kept;
 }
 
-/* Reads the `count` words that came after the block's header, at `offset` of `file`. */
-static void read_block(struct walk *walk, const struct trace_block *block, size_t count,
-                       const char *file, uint64_t offset) {
-    uint32_t index = map_get(&walk->tree_of_thread, block->thread);
-    if (index == NONE) {
-        warn_damage(walk, file, offset, "a block belongs to no thread");
+static void align(struct matching *matching, struct profile *profile, struct clocks *clocks) {
+    int64_t start_ns = MAX(clocks_start(clocks), 0);
+    clocks_start_at(clocks, start_ns);
+    match(matching, profile, clocks, &(struct selection){0});
+    ARRAY(struct crossing) crossings = {0};
+    const struct tip *start = matching->tips.items;
+    FOR_EACH (tip, matching->tips) {
+        start = tip->ends ? start : tip;
+        struct crossing crossing = {clocks->host_of[start->process - 1],
+                                    clocks->host_of[tip->process - 1], (double)start->time_ns,
+                                    (double)tip->time_ns};
+        if (crossing.from != crossing.to && crossing.from != NONE && crossing.to != NONE)
+            *ARRAY_PUSH(matching->job, crossings) = crossing;
+    }
+    align_clocks(matching->job, clocks, crossings.items, crossings.count);
+    job_free(crossings.items);
+    clocks_start_at(clocks, start_ns);
+}
+
+/* Gives the visitor an arrow for each end, numbered by that end's place among the tips. */
+static void pass_on(void *data, const struct event *event) {
+    const struct matching *matching = data;
+    const struct visitor *visitor = matching->visitor;
+    if (!is_arrow(event)) {
+        visitor->event(visitor->data, event);
         return;
     }
-    struct tree_state *tree = &walk->trees[index];
-    /* A process that was killed just after a write has the same block in both of its files. */
-    if (block->generation != walk->loaded->image->header.generation ||
-        block->sequence == tree->sequence)
+    const struct tip *tips = matching->tips.items;
+    size_t count = matching->tips.count;
+    struct tip wanted = tip_of(event);
+    struct tip *found = count ? bsearch(&wanted, tips, count, sizeof *tips, by_arrow) : NULL;
+    if (!found || found->passed)
         return;
-    bool fresh = !tree->lane.track.serial || block->life != tree->life;
-    if (fresh)
-        start_track(walk, tree, block);
-    lane_name(&tree->lane, block->name);
-    if (fresh || tree->broken || block->sequence != tree->sequence + 1) {
-        lane_break(&tree->lane);
-        resume(walk, &tree->lane, block);
-    }
-    tree->sequence = block->sequence;
-    uint64_t era = block->ticks >> TICK_BITS;
-    size_t at = 0;
-    for (size_t length; at < count; at += length) {
-        length = event_length(walk->words.items + at, count - at);
-        if (!length || !read_event(walk, &tree->lane, walk->words.items + at, &era))
+    found->passed = true;
+    struct event numbered = *event;
+    for (size_t at = (size_t)(found - tips) + !wanted.ends; at < count && tips[at].ends; at++) {
+        numbered.arrow = at;
+        visitor->event(visitor->data, &numbered);
+        if (wanted.ends)
             break;
     }
-    uint64_t reached = sizeof *block + at * sizeof(uint32_t);
-    tree->broken = reached < block->used;
-    if (tree->broken)
-        warn_damage(walk, file, offset + reached, "no whole event stands here");
 }
 
-static bool is_sound(const struct trace_block *block) {
-    return block->sequence && block->used >= sizeof *block && block->used % sizeof(uint32_t) == 0 &&
-           block->used <= block->record.size && block->used <= LARGEST_BLOCK;
-}
-
-static void report_progress(const struct walk *walk, double share) {
-    const struct profile *profile = walk->profile;
-    if (walk->visitor->progress)
-        walk->visitor->progress(walk->visitor->data,
-                                ((double)(walk->loaded->source - profile->sources.items) + share) /
-                                    (double)profile->sources.count);
-}
-
-static void read_file(struct walk *walk) {
-    uint64_t size = walk->loaded->image->header.trace_size;
-    const char *path = stream_path(walk->job, walk->loaded->source->file);
-    struct stream *stream = size ? stream_open(walk->job, path) : NULL;
-    if (size && !stream)
-        warn_damage(walk, path, 0, "the file is missing");
-    if (!stream)
-        return;
-    uint64_t offset = 0;
-    for (struct trace_block block; offset < size; offset += block.used) {
-        bool whole = stream_read(stream, &block, sizeof block) == sizeof block;
-        if (!whole || block.record.type != RECORD_TRACE_BLOCK || !is_sound(&block)) {
-            warn_damage(walk, path, offset, whole ? "a block should begin here" : "it ends early");
-            break;
-        }
-        ARRAY_RESERVE(walk->job, walk->words, block.used / sizeof(uint32_t));
-        size_t got = stream_read(stream, walk->words.items, block.used - sizeof block);
-        read_block(walk, &block, got / sizeof(uint32_t), path, offset);
-        report_progress(walk, stream_progress(stream));
-    }
-    const char *problem =
-        offset >= size && walk->loaded->fate != FATE_RUNNING ? stream_verdict(stream) : NULL;
-    if (problem)
-        warn_damage(walk, path, size, problem);
-    job_free(stream);
-}
-
-struct page {
-    struct trace_block block;
-    const struct span *span;
-};
-
-static int by_sequence(const void *a, const void *b) {
-    return COMPARE(((const struct page *)a)->block.sequence,
-                   ((const struct page *)b)->block.sequence);
-}
-
-static void read_pages(struct walk *walk) {
-    const struct image *image = walk->loaded->image;
-    const char *file = walk->loaded->source->file;
-    struct page *pages = job_alloc(walk->job, image->pages.count, sizeof *pages);
-    for (size_t i = 0; i < image->pages.count; i++) {
-        pages[i].span = &image->pages.items[i];
-        reader_copy(&pages[i].block, pages[i].span->bytes, sizeof pages[i].block);
-    }
-    qsort(pages, image->pages.count, sizeof *pages, by_sequence);
-    for (const struct page *page = pages; page < pages + image->pages.count; page++) {
-        if (!page->block.sequence)
-            continue;
-        if (!is_sound(&page->block)) {
-            warn_damage(walk, file, page->span->offset, "a page has an impossible size");
-            continue;
-        }
-        size_t size = page->block.used - sizeof page->block;
-        ARRAY_RESERVE(walk->job, walk->words, page->block.used / sizeof(uint32_t));
-        reader_copy(walk->words.items, page->span->bytes + sizeof page->block, ROUND_UP(size, 8));
-        struct trace_block after; /* A running thread may have started the page again meanwhile. */
-        reader_copy(&after, page->span->bytes, sizeof after);
-        if (after.sequence == page->block.sequence)
-            read_block(walk, &page->block, size / sizeof(uint32_t), file, page->span->offset);
-    }
-    job_free(pages);
-}
-
-/* Calls that the tree also has as open last until the process's end, as they do there. */
-static void finish_tree(struct walk *walk, struct tree_state *tree) {
-    struct lane *lane = &tree->lane;
-    if (lane->calls.count && !tree->broken &&
-        walk->loaded->image->nodes.items[lane->calls.items[lane->calls.count - 1].node].stamp < 0)
-        advance(walk, lane, walk->loaded->end_ticks);
-    lane_finish(lane);
-    job_free(lane->calls.items);
-}
-
-static void read_phases(struct walk *walk) {
-    struct tree_state tree = {.lane = {walk->job, walk->selection, .visitor = walk->visitor}};
-    struct lane *lane = &tree.lane;
-    FOR_EACH (phase, walk->loaded->image->phases) {
-        if (phase->is_sum)
-            continue;
-        if (!lane->track.serial) {
-            start_track(walk, &tree, &(struct trace_block){0});
-            lane_name(lane, (char[16]){"phases"});
-        }
-        struct phase_instance instance = phase_instance_of(walk->profile, walk->loaded, phase);
-        lane->time_ns = MAX(lane->time_ns, instance.start_ns);
-        lane_begin(lane, NONE, instance.name, false);
-        lane->time_ns = capped_sum(lane->time_ns, instance.duration_ns);
-        lane_end(lane, instance.open);
-    }
-    lane_finish(lane);
-    job_free(lane->calls.items);
-}
-
-static void walk_process(struct walk *walk) {
-    const struct image *image = walk->loaded->image;
-    walk->first_ns = capped_difference(image->header.first.real_ns, walk->profile->began_ns);
-    walk->warned = false;
-    walk->counters = job_alloc(walk->job, image->names.count, sizeof *walk->counters);
-    walk->trees = job_alloc(walk->job, image->threads.count, sizeof *walk->trees);
-    for (uint32_t i = 0; i < image->threads.count; i++) {
-        map_put(walk->job, &walk->tree_of_thread, image->threads.items[i].id, i);
-        walk->trees[i].lane = (struct lane){walk->job, walk->selection, .visitor = walk->visitor};
-    }
-    read_file(walk);
-    read_pages(walk);
-    for (uint32_t i = 0; i < image->threads.count; i++)
-        finish_tree(walk, &walk->trees[i]);
-    read_phases(walk);
-    report_progress(walk, 1);
-    map_free(&walk->tree_of_thread);
-    job_free(walk->trees);
-    job_free(walk->counters);
+static void pass_progress(void *data, double share) {
+    const struct visitor *visitor = ((const struct matching *)data)->visitor;
+    if (visitor->progress)
+        visitor->progress(visitor->data, share);
 }
 
 void timeline_walk(struct profile *profile, const struct selection *selection,
                    const struct visitor *visitor) {
-    struct walk walk = {profile->job, profile, selection, .visitor = visitor};
-    FOR_EACH (source, profile->sources) {
-        walk.loaded = profile_load(profile, source);
-        if (walk.loaded) {
-            walk_process(&walk);
-            profile_unload(profile, walk.loaded);
-        }
-    }
-    job_free(walk.words.items);
+    struct clocks clocks = clocks_read(profile);
+    struct matching matching = {profile->job, .visitor = visitor};
+    if (clocks.has_arrows && clocks.hosts.count > 1 && !selection->unaligned)
+        align(&matching, profile, &clocks);
+    matching.tips.count = matching.thinning = matching.backwards = 0;
+    if (clocks.has_arrows && visitor->arrows)
+        match(&matching, profile, &clocks, selection);
+    if (matching.thinning)
+        PROFILE_WARN(profile,
+                     "there are too many arrows, so only 1 in %" PRIu64
+                     " is drawn; --from and --to choose a time to see them all in",
+                     matching.thinning + 1);
+    if (matching.backwards)
+        PROFILE_WARN(profile,
+                     "%" PRIu64 " messages seem to arrive before they were sent, as the "
+                     "machines' clocks %s",
+                     matching.backwards,
+                     selection->unaligned ? "are not aligned" : "did not run at steady rates");
+    struct visitor numbering = {pass_on, pass_progress, .data = &matching};
+    decode_traces(profile, &clocks, selection, clocks.has_arrows ? &numbering : visitor, false);
+    job_free(matching.tips.items);
+    job_free(clocks.hosts.items);
+    job_free(clocks.host_of);
 }
