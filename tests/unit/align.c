@@ -66,7 +66,7 @@ static void try_world(struct job *job, void *data) {
             assert_true(sent == (int64_t)message->sent_ns);
     }
     for (uint32_t i = 0; i < hosts; i++)
-        assert_true(fabs(clock[i].line.ns_per_tick - 1) < 2e-3);
+        assert_true(fabs(clock[i].line.ns_per_tick - 1) < 1e-3 + 1e5 / length_ns);
 }
 
 static size_t try_worlds(bool skewed) {
