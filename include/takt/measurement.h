@@ -1,0 +1,124 @@
+/* What can be measured of a task, a copy or an allocation, and the layout of each value.
+ *
+ * Every field has 64 bits, so there is no padding. Times are nanoseconds since this process began
+ * to record, or TAKT_TIME_UNSET. The clocks of two processes are not aligned. */
+#ifndef TAKT_MEASUREMENT_H
+#define TAKT_MEASUREMENT_H
+
+#include <takt/common.h>
+
+TAKT_OPEN_
+
+enum takt_measurement_id {
+    TAKT_MEASURE_STATUS,              /**< takt_status_value, then the detail bytes. */
+    TAKT_MEASURE_ABNORMAL_STATUS,     /**< The same, unless the result is plain success. */
+    TAKT_MEASURE_BACKTRACE,           /**< takt_backtrace_value, after takt_task_fail. */
+    TAKT_MEASURE_TIMELINE,            /**< takt_timeline_value. */
+    TAKT_MEASURE_WAITS,               /**< Any number of takt_wait_value. */
+    TAKT_MEASURE_PROCESSOR,           /**< takt_processor_value, as the body starts. */
+    TAKT_MEASURE_COPY_MEMORY,         /**< takt_copy_memory_value. */
+    TAKT_MEASURE_ALLOCATION_STATUS,   /**< takt_status_value, then the detail bytes. */
+    TAKT_MEASURE_ALLOCATION_ABNORMAL, /**< The same, after a failure. */
+    TAKT_MEASURE_ALLOCATION_RESULT,   /**< An int64_t: 1 if it is expected to succeed, or 0. */
+    TAKT_MEASURE_ALLOCATION_TIMELINE, /**< takt_allocation_timeline_value. */
+    TAKT_MEASURE_ALLOCATION_MEMORY,   /**< takt_allocation_memory_value. */
+    TAKT_MEASURE_CACHE_L1I,           /**< takt_cache_value, as for the next three. */
+    TAKT_MEASURE_CACHE_L1D,
+    TAKT_MEASURE_CACHE_L2,
+    TAKT_MEASURE_CACHE_L3,
+    TAKT_MEASURE_INSTRUCTIONS, /**< takt_instructions_value. */
+    TAKT_MEASURE_TLB,          /**< takt_tlb_value. */
+    TAKT_MEASURE_BRANCHES,     /**< takt_branches_value. */
+    TAKT_MEASURE_GPU_TIMELINE, /**< takt_gpu_timeline_value. */
+    TAKT_MEASURE_SUBGRAPHS,    /**< Any number of uint64_t finish events, innermost first. */
+    TAKT_MEASURE_FINISH_EVENT, /**< A uint64_t: takt_task_id. */
+    TAKT_MEASURE_COPY_INFO,    /**< Any number of takt_copy_value. */
+    TAKT_MEASURE_BUILT_IN,     /**< How many there are. The ids from here to 10000 are reserved. */
+    TAKT_MEASURE_FIRST_USER = 10001 /**< The program's own ids, whose values are any bytes. */
+};
+
+/** The static name of a built-in measurement, such as "timeline", or NULL. */
+TAKT_API_ const char *takt_measurement_name(uint32_t id) TAKT_OFF_(TAKT_NULL_);
+
+/** The time now, as measurements give it. TAKT_TIME_UNSET if nothing has been recorded. */
+TAKT_API_ int64_t takt_measurement_now(void) TAKT_OFF_(TAKT_TIME_UNSET);
+
+typedef struct takt_status_value {
+    int64_t result; /**< A final takt_task_status or takt_allocation_status. */
+    int64_t code;
+} takt_status_value;
+
+/** Followed by `count` uint64_t addresses, innermost first, and then as many C strings. */
+typedef struct takt_backtrace_value {
+    uint64_t count; /**< At most 100. */
+} takt_backtrace_value;
+
+/** It is valid if all five are set. A cancelled task lacks a start, and a terminated one an end. */
+typedef struct takt_timeline_value {
+    int64_t create_ns, ready_ns, start_ns, end_ns, complete_ns;
+} takt_timeline_value;
+
+/** The earliest start and the latest end of the task's GPU work. Both are unset if it had none. */
+typedef struct takt_gpu_timeline_value {
+    int64_t start_ns, end_ns;
+} takt_gpu_timeline_value;
+
+typedef struct takt_wait_value {
+    int64_t begin_ns, fired_ns, end_ns;
+    uint64_t event;
+} takt_wait_value;
+
+typedef struct takt_processor_value {
+    int64_t worker;
+    int64_t cpu; /**< -1 if the kernel does not say. */
+} takt_processor_value;
+
+/** Memories, instances and fields are numbers of the runtime's. */
+typedef struct takt_copy_memory_value {
+    uint64_t source, target, bytes;
+} takt_copy_memory_value;
+
+typedef enum takt_copy_kind {
+    TAKT_COPY_FILL,
+    TAKT_COPY_REDUCE,
+    TAKT_COPY_COPY
+} takt_copy_kind;
+
+typedef struct takt_copy_value {
+    uint64_t source_instance, source_field, target_instance, target_field;
+    uint64_t gather_instance, gather_field, scatter_instance, scatter_field;
+    int64_t kind; /**< A takt_copy_kind. */
+    int64_t hops;
+} takt_copy_value;
+
+typedef struct takt_allocation_timeline_value {
+    uint64_t instance; /**< takt_allocation_id. */
+    int64_t create_ns, ready_ns, delete_ns;
+} takt_allocation_timeline_value;
+
+typedef struct takt_allocation_memory_value {
+    uint64_t instance, memory, bytes;
+} takt_allocation_memory_value;
+
+/* Hardware counts cover a body that returns normally. A count that the machine lacks is -1, and a
+ * value with no count at all is absent. `scaled` is 1 if the kernel shared the counters out, so
+ * that the counts are estimates. */
+typedef struct takt_cache_value {
+    int64_t accesses, misses, scaled;
+} takt_cache_value;
+
+typedef struct takt_instructions_value {
+    int64_t instructions, cycles, floating_point, loads, stores, branches, scaled;
+} takt_instructions_value;
+
+typedef struct takt_tlb_value {
+    int64_t instruction_misses, data_misses, scaled;
+} takt_tlb_value;
+
+typedef struct takt_branches_value {
+    int64_t conditional, taken, mispredicted, scaled;
+} takt_branches_value;
+
+TAKT_CLOSE_
+
+#endif
