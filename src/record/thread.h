@@ -44,6 +44,8 @@ struct thread {
     uintptr_t traced_gate;  /* Regions may take the short path that also traces. */
     struct thread_trace trace;
     struct counter_slot counters[COUNTER_SLOTS + 1]; /* The last is never filled. */
+    int64_t heap_drift; /* What it has added to the heap since the process last heard of it. */
+    int64_t heap_limit; /* A drift above this may be a new peak. */
 
     size_t table_count;
     uint64_t *totals; /* Of the counters that have no slot. */
