@@ -37,6 +37,10 @@ TAKT_API_ void takt_begin(const char *name) TAKT_OFF_();
 /** Ends the open region with this name, or the innermost one if `name` is NULL. */
 TAKT_API_ void takt_end(const char *name) TAKT_OFF_();
 
+/** The same for a name of `length` bytes, which need not end in NUL. A NUL in it ends it early. */
+TAKT_API_ void takt_begin_n(const char *name, size_t length) TAKT_OFF_();
+TAKT_API_ void takt_end_n(const char *name, size_t length) TAKT_OFF_();
+
 /** takt_begin and takt_end with a level, which the run-time threshold filters. */
 TAKT_API_ void takt_begin_at(int level, const char *name) TAKT_OFF_();
 TAKT_API_ void takt_end_at(int level, const char *name) TAKT_OFF_();
@@ -56,6 +60,10 @@ struct takt_site_ {
 
 TAKT_API_ void takt_site_begin_(struct takt_site_ *site);
 TAKT_API_ void takt_site_end_(struct takt_site_ *site);
+
+/* takt_begin_n for a name that will be gone by the end. Returns the key of a site that ends the
+ * region, or 0 if there is nothing to end. */
+TAKT_API_ uint64_t takt_site_key_begin_(const char *name, size_t length);
 
 TAKT_INLINE_ struct takt_site_ *takt_scope_open_(struct takt_site_ *site) {
     takt_site_begin_(site);

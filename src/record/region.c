@@ -1,4 +1,5 @@
 /* The public calls for regions with literal and run-time names. */
+#include "base/system.h"
 #include "record/hot.h"
 #include "record/names.h"
 #include "record/nest.h"
@@ -40,10 +41,11 @@ void takt_site_end_(struct takt_site_ *site) {
     site_end(site);
 }
 
-static NOINLINE void named_edge(const char *name, bool begins) {
+/* Returns the name's key, or 0 if the call was ignored. */
+static NOINLINE uint64_t named_edge(const char *name, bool begins) {
     struct thread *thread = thread_enter(begins);
     if (!thread)
-        return;
+        return 0;
     if (begins && !name) {
         name = "(null)";
         if (incident(INCIDENT_BAD_ARGUMENT))
@@ -52,6 +54,26 @@ static NOINLINE void named_edge(const char *name, bool begins) {
     struct label label = {.key = name ? name_key(name) : 0, .text = name};
     (begins ? nest_begin : nest_end)(thread, &label);
     thread_leave(thread);
+    return label.key;
+}
+
+ALWAYS_INLINE bool has_text(uintptr_t cursor, const char *name, size_t length) {
+    const struct name_record *label = node_at(cursor)->label;
+    return label->length == length && same_bytes(label->text, name, length);
+}
+
+/* With the thread held. Returns false, having released it, if the call must go another way. */
+ALWAYS_INLINE bool start_by_text(struct thread *thread, uintptr_t cursor, const char *name,
+                                 size_t length, bool traced) {
+    uintptr_t child = table_find(thread, cursor, key_of_text(name, length));
+    if (LIKELY(child && has_text(child, name, length) && hot_start(thread, child, traced)))
+        return true;
+    thread_release(thread, cursor);
+    return false;
+}
+
+ALWAYS_INLINE bool may_stop(struct thread *thread, uintptr_t cursor, bool traced) {
+    return hot_gate(thread, cursor, traced) && entry_at(cursor)->key & KEY_TEXT;
 }
 
 /* These two return false, having changed nothing, if the call must go another way. */
@@ -61,20 +83,13 @@ ALWAYS_INLINE bool named_begin(const char *name, bool traced) {
     if (UNLIKELY(!name || !hot_gate(thread, cursor, traced)))
         return false;
     thread_hold(thread, cursor);
-    size_t length = strlen(name);
-    uintptr_t child = table_find(thread, cursor, key_of_text(name, length));
-    if (LIKELY(child && node_at(child)->label->length == length &&
-               same_bytes(node_at(child)->label->text, name, length) &&
-               hot_start(thread, child, traced)))
-        return true;
-    thread_release(thread, cursor);
-    return false;
+    return start_by_text(thread, cursor, name, strlen(name), traced);
 }
 
 ALWAYS_INLINE bool named_end(const char *name, bool traced) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
-    if (UNLIKELY(!hot_gate(thread, cursor, traced) || !(entry_at(cursor)->key & KEY_TEXT)))
+    if (UNLIKELY(!may_stop(thread, cursor, traced)))
         return false;
     thread_hold(thread, cursor);
     if (LIKELY((!name || strcmp(name, node_at(cursor)->label->text) == 0) &&
@@ -97,6 +112,73 @@ void takt_begin(const char *name) {
 void takt_end(const char *name) {
     if (!named_end(name, false))
         named_traced(name, false);
+}
+
+/* The long way needs a name that ends in NUL, so it alone makes a copy. */
+static NOINLINE uint64_t sized_edge(const char *name, size_t length, bool begins) {
+    if (!name)
+        return named_edge(NULL, begins);
+    char room[256];
+    int saved_errno = errno;
+    char *pages = length < sizeof room ? NULL : pages_get(length + 1);
+    char *copy = pages ? pages : room;
+    size_t kept = pages ? length : MIN(length, sizeof room - 1);
+    memcpy(copy, name, kept);
+    copy[kept] = 0;
+    uint64_t key = named_edge(copy, begins);
+    if (pages)
+        pages_put(pages, length + 1);
+    errno = saved_errno;
+    return key;
+}
+
+ALWAYS_INLINE bool sized_begin(const char *name, size_t length, bool traced) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor;
+    if (UNLIKELY(!name || !hot_gate(thread, cursor, traced)))
+        return false;
+    thread_hold(thread, cursor);
+    return start_by_text(thread, cursor, name, length, traced);
+}
+
+ALWAYS_INLINE bool sized_end(const char *name, size_t length, bool traced) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor;
+    if (UNLIKELY(!name || !may_stop(thread, cursor, traced)))
+        return false;
+    thread_hold(thread, cursor);
+    if (LIKELY(has_text(cursor, name, length) && hot_stop(thread, cursor, traced)))
+        return true;
+    thread_release(thread, cursor);
+    return false;
+}
+
+ALWAYS_INLINE uint64_t innermost_key(void) {
+    return entry_at(this_thread->cursor)->key;
+}
+
+static NOINLINE uint64_t sized_begin_traced(const char *name, size_t length) {
+    return sized_begin(name, length, true) ? innermost_key() : sized_edge(name, length, true);
+}
+
+static NOINLINE void sized_end_traced(const char *name, size_t length) {
+    if (!sized_end(name, length, true))
+        sized_edge(name, length, false);
+}
+
+/* Other languages have no inline test of whether takt is on, so these two make it. */
+void takt_begin_n(const char *name, size_t length) {
+    if (takt_wants_(0) && !sized_begin(name, length, false))
+        sized_begin_traced(name, length);
+}
+
+void takt_end_n(const char *name, size_t length) {
+    if (takt_wants_(0) && !sized_end(name, length, false))
+        sized_end_traced(name, length);
+}
+
+uint64_t takt_site_key_begin_(const char *name, size_t length) {
+    return sized_begin(name, length, false) ? innermost_key() : sized_begin_traced(name, length);
 }
 
 static bool level_wanted(int level) {

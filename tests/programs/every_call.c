@@ -82,6 +82,10 @@ int main(void) {
     takt_enable(true);
     takt_set_level(5);
     twin("discarded");
+    takt_begin_n("sized", 4);
+    takt_end_n("sized", 4);
+    takt_mark("mark");
+    takt_trace_save();
     takt_reset();
     sample();
     annotate("named", 2);
