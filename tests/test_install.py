@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from conftest import CC, LIBRARY, PREFIX, PROGRAMS, SANITIZER, require, unsanitized
+from fortran_support import FC, fortran_flags
 
 FLAGS = [f"-fsanitize={SANITIZER}"] if SANITIZER else []
 HOOKS = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "_exit", "_Exit", "daemon",
@@ -19,7 +20,7 @@ def prefix(request, takt):
     """A copy of takt's own files, as the prefix may be one that it shares."""
     moved = takt.folder / request.param
     for pattern in ("bin/takt", "include/takt/*", "lib/libtakt*", "lib/pkgconfig/takt*",
-                    "lib/cmake/takt/*"):
+                    "lib/cmake/takt/*", "lib/takt/*", "lib/fortran/takt/*"):
         for file in PREFIX.glob(pattern):
             target = moved / file.relative_to(PREFIX)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +56,28 @@ def test_pkg_config(takt, prefix):
     assert takt("--version").stdout == f"takt {version}"
 
 
+@unsanitized("the C and the Fortran compiler may have different runtimes")
+def test_fortran_through_pkg_config_and_find_package(takt, prefix):
+    require("cmake")
+    fortran_flags()
+    (takt.folder / "user.f90").write_text(
+        'use takt\ncall takt_begin("x")\ncall takt_end("x")\nend\n')
+    flags = takt.execute("pkg-config", "--cflags", "--libs", "takt-fortran",
+                         env={"PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}).stdout
+    takt.execute(FC, "user.f90", *shlex.split(flags))
+    (takt.folder / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.16)
+        project(user Fortran)
+        find_package(takt REQUIRED)
+        add_executable(user user.f90)
+        target_link_libraries(user takt::fortran)""")
+    takt.execute("cmake", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", env={"FC": FC})
+    takt.execute("cmake", "--build", "build")
+    for program in "./a.out", "build/user":
+        assert takt.record(program).calls == {"x": 1}
+        assert str(prefix) in takt.execute("ldd", program).stdout
+
+
 def test_find_package(takt, prefix):
     require("cmake")
     shutil.copy(PROGRAMS / "report_installed.c", takt.folder / "user.c")
@@ -87,4 +110,34 @@ def test_library_exports_only_its_names_and_hooks(takt):
     names = {line.split()[-1].split("@")[0] for line in lines if " A " not in line}
     headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
     declared = set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w+)\(", headers, re.M))
-    assert names - HOOKS == declared | {"takt_bound_"}
+    assert {name for name in names - HOOKS
+            if not name.startswith("takt_adapter_")} == declared | {"takt_bound_"}
+
+
+def test_every_call_of_the_headers_is_in_every_call_c():
+    """That program is what checks TAKT_DISABLE, C++ and the strict warnings."""
+    headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
+    declared = set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w*[a-z0-9])\(", headers, re.M))
+    used = set(re.findall(r"takt_\w+", (PROGRAMS / "every_call.c").read_text()))
+    assert len(declared) > 30 and not declared - used
+
+
+@unsanitized("a sanitized build makes no man pages")
+def test_man_pages_say_all_that_the_help_does(takt):
+    require("groff")
+
+    def words_of(page):
+        result = takt.execute("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=1000n",
+                              PREFIX / "share" / "man" / "man1" / f"{page}.1")
+        assert result.stderr == ""
+        return " ".join(result.stdout.split())
+
+    commands = re.findall(r"^  (\w+) +(.*)", takt("--help").stdout, re.M)
+    overview = words_of("takt")
+    assert len(commands) >= 5
+    for name, summary in commands:
+        assert f"takt-{name}(1) {summary}" in overview
+        page = words_of(f"takt-{name}")
+        for line in takt(name, "--help").stdout.removeprefix("usage:").splitlines():
+            assert " ".join(line.split()).rstrip(".:") in page
+    assert "Variable: TAKT_MAX_DEPTH" in words_of("takt-run")

@@ -31,6 +31,9 @@ extern const struct command compress_command;
 char **flags_parse(struct job *job, const struct command *command, const struct flag_group *groups,
                    char **words, bool program_follows);
 
+/* The same help as a manual page, which the build asks for with --help=man. */
+void manual_print(const struct command *command, const struct flag_group *groups);
+
 /* The profile that the operands name, or else the newest one in this folder. */
 const char *profile_operand(struct job *job, char **operands);
 

@@ -92,6 +92,9 @@ char **flags_parse(struct job *job, const struct command *command, const struct 
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
             print_help(command, groups);
             return NULL;
+        } else if (strcmp(word, "--help=man") == 0) {
+            manual_print(command, groups);
+            return NULL;
         } else {
             struct flag flag = find_flag(job, command, groups, word);
             if (!flag.value)
