@@ -43,7 +43,10 @@ enum takt_task_flags {
     /** The runtime may not tell when the task is ready, so takt_task_ready may be left out. */
     TAKT_TASK_READY_UNKNOWN = 8,
     /** The task may have dependencies that the runtime does not tell. */
-    TAKT_TASK_DEPENDENCIES_UNKNOWN = 16
+    TAKT_TASK_DEPENDENCIES_UNKNOWN = 16,
+    /** It has no body, and only passes dependencies on. Its one step is takt_task_complete, once
+     * they have ended. It is in no count. */
+    TAKT_TASK_EMPTY = 32
 };
 
 /** The same with a kind's handle and a sum of flags. The report marks what is unknown. */
@@ -141,6 +144,9 @@ TAKT_API_ takt_task *takt_task_gpu_begin(void) TAKT_OFF_(TAKT_NULL_);
 /** takt_task_work_end for GPU work. The times are on CLOCK_MONOTONIC, or TAKT_TIME_UNSET. */
 TAKT_API_ int takt_task_gpu_end(takt_task *task, int64_t start_ns, int64_t end_ns, int64_t code)
     TAKT_OFF_(0);
+
+/** Adds a line to the task report, such as what the runtime does not tell. Repeats show once. */
+TAKT_API_ void takt_tasks_note(const char *text) TAKT_OFF_();
 
 /** Gives the calling thread the runtime's own worker id, from 0 up, and a name, which may be NULL.
  *
