@@ -9,6 +9,7 @@ const struct field_row field_table[] = {
     {"calls", UNIT_COUNT, .field = FIELD_CALLS},
     {"total", UNIT_TIME, .field = FIELD_TOTAL},
     {"self", UNIT_TIME, .field = FIELD_SELF},
+    {"mpi_time", UNIT_TIME, .field = FIELD_MPI},
     {"min", UNIT_TIME, .field = FIELD_MIN},
     {"max", UNIT_TIME, .field = FIELD_MAX},
     {"threads", UNIT_COUNT, .field = FIELD_THREADS},
@@ -34,6 +35,13 @@ const struct field_row field_table[] = {
     {"comm_m", UNIT_NUMBER, .formula = "('send_bytes' + 'recv_bytes') / " GIB},
     {"comm_coll_count", UNIT_COUNT, .formula = "'coll_count'"},
     {"comm_coll_m", UNIT_NUMBER, .formula = "'coll_bytes' / " GIB},
+    {"mpi_bytes", UNIT_BYTES, .formula = "'send_bytes' + 'recv_bytes' + 'coll_bytes'"},
+    {"mpi_share", UNIT_PERCENT, .formula = "100 * mpi_time / total"},
+    {"useful_time", UNIT_TIME, .formula = "total - mpi_time"},
+    {"slowest", UNIT_ID, .formula = "max_rank(total)"},
+    {"imbalance", UNIT_PERCENT, .formula = "100 * (t_max / t_avg - 1)"},
+    {"load_balance", UNIT_PERCENT, .formula = "100 * avg(useful_time) / max(useful_time)"},
+    {"comm_efficiency", UNIT_PERCENT, .formula = "100 * max(useful_time) / t_max"},
     {0},
 };
 
@@ -89,6 +97,8 @@ static double field_value(enum field field, const struct metric_input *input) {
         return seconds(figures->total_ns);
     case FIELD_SELF:
         return seconds(figures->self_ns);
+    case FIELD_MPI:
+        return seconds(figures->mpi_ns);
     case FIELD_MIN:
         return figures->calls ? seconds(figures->min_ns) : NAN;
     case FIELD_MAX:
@@ -109,6 +119,26 @@ static double field_value(enum field field, const struct metric_input *input) {
         return input->is_instance ? (double)input->tid : NAN;
     case FIELD_REGION_TIME:
         return seconds(input->region_time_ns);
+    }
+    return NAN;
+}
+
+static double reduced_value(const struct spread *spread, enum reducer reducer) {
+    if (!spread->count)
+        return NAN;
+    switch (reducer) {
+    case REDUCE_MIN:
+        return spread->min;
+    case REDUCE_MAX:
+        return spread->max;
+    case REDUCE_SUM:
+        return spread->sum;
+    case REDUCE_AVG: /* Rounding can take a mean of equal values past them. */
+        return isfinite(spread->sum)
+                   ? MAX(MIN(spread->sum / (double)spread->count, spread->max), spread->min)
+                   : NAN;
+    case REDUCE_MAX_RANK:
+        return spread->max_rank == NONE ? NAN : (double)spread->max_rank;
     }
     return NAN;
 }
@@ -134,7 +164,7 @@ double metric_evaluate(struct metrics *metrics, const struct expression *express
             *++top = (double)tally_get(&figures->counters, step->index);
             break;
         case OP_REDUCED:
-            *++top = input->reduced[step->index];
+            *++top = reduced_value(&input->reduced[step->index], step->reducer);
             break;
         case OP_UNARY:
             *top = step->unary(*top, step->data);

@@ -1,5 +1,6 @@
 #include "profile/figures.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A duration's key is the top of its double: the exponent and seven bits of mantissa. That adds
@@ -26,6 +27,26 @@ int64_t whole_number(double value) {
     if (value > -0x1p63 && value < 0x1p63)
         return (int64_t)(value + (value < 0 ? -0.5 : 0.5));
     return value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+struct spread spread_of(double value, uint64_t count, uint32_t rank) {
+    return isnan(value) ? (struct spread){0}
+                        : (struct spread){value, value, value * (double)count, count, rank};
+}
+
+void spread_absorb(struct spread *to, struct spread from) {
+    if (!from.count)
+        return;
+    if (!to->count) {
+        *to = from;
+        return;
+    }
+    if (from.max > to->max || (from.max == to->max && from.max_rank < to->max_rank))
+        to->max_rank = from.max_rank;
+    to->min = MIN(to->min, from.min);
+    to->max = MAX(to->max, from.max);
+    to->sum += from.sum;
+    to->count += from.count;
 }
 
 static size_t position_of(const tally_list *list, uint32_t key) {
@@ -84,6 +105,7 @@ void figures_absorb(struct job *job, struct figures *to, struct figures *from) {
     to->self_samples += from->self_samples;
     to->total_ns = capped_sum(to->total_ns, from->total_ns);
     to->self_ns = capped_sum(to->self_ns, from->self_ns);
+    to->mpi_ns = capped_sum(to->mpi_ns, from->mpi_ns);
     tally_absorb(job, &to->durations, &from->durations);
     tally_absorb(job, &to->counters, &from->counters);
     *from = (struct figures){0};

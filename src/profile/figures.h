@@ -22,11 +22,25 @@ struct figures {
     uint64_t self_samples;
     int64_t total_ns;
     int64_t self_ns;
+    int64_t mpi_ns; /* The part of the total that was spent in MPI. */
     int64_t min_ns; /* These two mean nothing while `calls` is 0. */
     int64_t max_ns;
     tally_list durations; /* Calls by their length, 128 keys to a doubling. */
     tally_list counters;  /* By the counter's index in the profile. Children are included. */
 };
+
+/* The values that one expression took on several threads or ranks. All zero is none. */
+struct spread {
+    double min;
+    double max;
+    double sum;
+    uint64_t count;
+    uint64_t max_rank; /* The lowest rank with the maximum, or NONE if that is not known. */
+};
+
+/* The spread of `count` equal values, which is empty if the value is missing. */
+struct spread spread_of(double value, uint64_t count, uint32_t rank);
+void spread_absorb(struct spread *to, struct spread from);
 
 void tally_add(struct job *job, tally_list *list, uint32_t key, int64_t value);
 int64_t tally_get(const tally_list *list, uint32_t key);

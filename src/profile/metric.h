@@ -9,6 +9,7 @@ enum unit {
     UNIT_NUMBER,
     UNIT_COUNT,
     UNIT_TIME,
+    UNIT_BYTES,
     UNIT_PERCENT,
     UNIT_MOMENT,
     UNIT_ID
@@ -18,6 +19,7 @@ enum field {
     FIELD_CALLS,
     FIELD_TOTAL,
     FIELD_SELF,
+    FIELD_MPI,
     FIELD_MIN,
     FIELD_MAX,
     FIELD_THREADS,
@@ -40,9 +42,19 @@ enum operation {
     OP_BINARY,
 };
 
+enum reducer {
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_SUM,
+    REDUCE_AVG,
+    REDUCE_MAX_RANK,
+};
+
 struct step {
     enum operation operation;
-    uint32_t index; /* Of the field, the counter or the reduction. */
+    uint32_t
+        index; /* Of the field, the counter or the reduction, or a hash of a function's name. */
+    enum reducer reducer;
     double number;
     double (*unary)(double x, void *data);
     double (*binary)(double x, double y, void *data);
@@ -61,16 +73,10 @@ enum across {
     ACROSS_RANKS,
     ACROSS_KINDS
 };
-enum reducer {
-    REDUCE_MIN,
-    REDUCE_MAX,
-    REDUCE_SUM,
-    REDUCE_AVG
-};
 
+/* What is to be evaluated for each thread or rank. Every reducer reads the one spread. */
 struct reduction {
     enum across across;
-    enum reducer reducer;
     struct expression operand;
 };
 
@@ -89,14 +95,23 @@ struct metrics {
     bool any_counter; /* Takes unknown names for counters, to check the syntax alone. */
     ARRAY(struct definition) definitions;
     ARRAY(struct reduction) reductions;
+    struct map reductions_by_hash;
     size_t step_count;
     double *stack;
 };
 
-/* These fail the job on a mistake, naming its cause and its place. */
+/* These fail the job on a mistake, naming its cause and its place. A built-in expression does not
+ * see the user's definitions. */
 struct expression metric_compile(struct metrics *metrics, const char *text);
+struct expression metric_compile_built_in(struct metrics *metrics, const char *text);
 void metric_define(struct metrics *metrics, const char *name, const char *text);
 void metric_define_function(struct metrics *metrics, const char *name, struct step call);
+
+/* The index of this reduction, which is added unless an equal one is there. It takes the steps. */
+uint32_t metric_add_reduction(struct metrics *metrics, struct reduction reduction);
+
+/* Equal in two processes that have asked for the same reductions, over the same counters. */
+uint64_t metric_signature(const struct metrics *metrics);
 
 /* Reads "name = expression", with an optional ": format" after it. */
 void metric_define_line(struct metrics *metrics, const char *line);
@@ -110,7 +125,7 @@ const char *metric_take_format(struct job *job, char *text);
 /* What an expression is evaluated on. */
 struct metric_input {
     const struct figures *figures;
-    const double *reduced; /* The results of the reductions. */
+    const struct spread *reduced; /* One for each reduction. */
     int64_t region_time_ns;
     uint32_t ranks; /* That have the row. */
     uint32_t all_ranks;

@@ -1,6 +1,7 @@
 /* Compiles a metric's text, by recursive descent. */
 #include "profile/fields.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -13,6 +14,8 @@ enum {
     DEEPEST_NESTING = 256,
     MOST_STEPS = 1 << 20
 };
+
+#define MAX_RANK "max_rank"
 
 static const char *const reducers[] = {"min", "max", "sum", "avg"};
 static const char *const thread_reducers[] = {"thread_min", "thread_max", "thread_sum",
@@ -104,25 +107,31 @@ static const struct step *find_function(const struct parser *parser, const char 
     return NULL;
 }
 
-static enum unit emit_operator(struct parser *parser, const char *name, enum operation operation) {
-    emit(parser,
-         *find_function(&(struct parser){parser->metrics, .built_in = true}, name, operation));
+static enum unit emit_call(struct parser *parser, const char *name, struct step call) {
+    call.index = (uint32_t)hash_text(name, strlen(name));
+    emit(parser, call);
     return UNIT_NUMBER;
+}
+
+static enum unit emit_operator(struct parser *parser, const char *name, enum operation operation) {
+    return emit_call(
+        parser, name,
+        *find_function(&(struct parser){parser->metrics, .built_in = true}, name, operation));
 }
 
 /* Moves the steps from `first` on into a reduction, and leaves its result in their place. */
 static void emit_reduction(struct parser *parser, const char *at, size_t first, enum across across,
                            int reducer) {
     struct metrics *metrics = parser->metrics;
-    struct reduction reduction = {across, .reducer = (enum reducer)reducer};
+    struct reduction reduction = {.across = across};
     for (size_t i = first; i < parser->out->steps.count; i++) {
         if (parser->out->steps.items[i].operation == OP_REDUCED)
             refuse(parser, at, "a reduction cannot contain another");
         *ARRAY_PUSH(metrics->job, reduction.operand.steps) = parser->out->steps.items[i];
     }
     parser->out->steps.count = first;
-    emit(parser, (struct step){OP_REDUCED, .index = (uint32_t)metrics->reductions.count});
-    *ARRAY_PUSH(metrics->job, metrics->reductions) = reduction;
+    emit(parser, (struct step){OP_REDUCED, metric_add_reduction(metrics, reduction),
+                               .reducer = (enum reducer)reducer});
 }
 
 static enum unit parse_sum(struct parser *parser);
@@ -176,6 +185,7 @@ static _Noreturn void refuse_name(const struct parser *parser, const char *at, c
         for (const struct function_row *row = function_table; row->name; row++)
             if (word_length(row->name))
                 nearest_offer(&nearest, row->name);
+        nearest_offer(&nearest, MAX_RANK);
         for (size_t i = 0; i < COUNT_OF(reducers); i++) {
             nearest_offer(&nearest, reducers[i]);
             nearest_offer(&nearest, thread_reducers[i]);
@@ -230,15 +240,14 @@ static enum unit parse_call(struct parser *parser, const char *at, const char *n
         parse_sum(parser);
     close_bracket(parser);
     const struct step *call = find_function(parser, name, binary ? OP_BINARY : OP_UNARY);
-    if (call) {
-        emit(parser, *call);
-        return UNIT_NUMBER;
-    }
-    int of_ranks = index_in(reducers, name, strlen(name));
+    if (call)
+        return emit_call(parser, name, *call);
+    int of_ranks =
+        strcmp(name, MAX_RANK) == 0 ? REDUCE_MAX_RANK : index_in(reducers, name, strlen(name));
     int reducer = MAX(of_ranks, index_in(thread_reducers, name, strlen(name)));
     if (reducer >= 0 && !binary) {
         emit_reduction(parser, at, first, of_ranks >= 0 ? ACROSS_RANKS : ACROSS_THREADS, reducer);
-        return unit;
+        return reducer == REDUCE_MAX_RANK ? UNIT_ID : unit;
     }
     if (reducer < 0 && !find_function(parser, name, binary ? OP_UNARY : OP_BINARY))
         refuse_name(parser, at, name, true);
@@ -317,9 +326,9 @@ static enum unit parse_sum(struct parser *parser) {
     return parse_chain(parser, "+-", parse_product);
 }
 
-struct expression metric_compile(struct metrics *metrics, const char *text) {
+static struct expression compile(struct metrics *metrics, const char *text, bool built_in) {
     struct expression expression = {0};
-    struct parser parser = {metrics, text, text, .out = &expression};
+    struct parser parser = {metrics, text, text, &expression, .built_in = built_in};
     if (strnlen(text, LONGEST_TEXT + 1) > LONGEST_TEXT)
         refuse(&parser, text + LONGEST_TEXT, "the expression is over 64 KiB long");
     peek(&parser);
@@ -330,6 +339,14 @@ struct expression metric_compile(struct metrics *metrics, const char *text) {
     if (after_name[strspn(after_name, " ")]) /* A format goes with a definition's name alone. */
         expression.format = NULL;
     return expression;
+}
+
+struct expression metric_compile(struct metrics *metrics, const char *text) {
+    return compile(metrics, text, false);
+}
+
+struct expression metric_compile_built_in(struct metrics *metrics, const char *text) {
+    return compile(metrics, text, true);
 }
 
 static void add_definition(struct metrics *metrics, struct definition definition) {

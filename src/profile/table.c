@@ -2,13 +2,12 @@
  * Reductions take their values on the way, so no rank's figures need keeping. */
 #include "profile/table.h"
 
-#include <math.h>
-
 /* What the merge has worked out about one node of the process that is open. */
 struct note {
     const struct table *table; /* Which table `row` is for. */
     uint32_t row;
     int64_t children_ns;
+    int64_t children_mpi_ns;
 };
 
 struct merge {
@@ -17,7 +16,9 @@ struct merge {
     struct metrics *metrics;
     struct table_request request;
     struct loaded *loaded;
+    uint32_t rank;
     struct note *notes;
+    uint8_t *calls; /* What ranks_add_process says of its names. */
     ARRAY(uint32_t) chain;
     struct figures *filling;
     uint64_t visit;
@@ -95,27 +96,20 @@ static struct share *share_of(struct job *job, struct table *table, enum across 
 }
 
 /* Feeds a row's reductions with the figures of `weight` threads or ranks. */
-static void reduce(struct merge *merge, const struct table *table, struct row *row,
-                   enum across level, const struct figures *figures, uint32_t weight) {
-    struct metrics *metrics = merge->metrics;
+static void reduce(struct metrics *metrics, const struct table *table, struct row *row,
+                   enum across level, const struct figures *figures, uint32_t weight,
+                   uint32_t rank) {
     size_t count = metrics->reductions.count;
     if (count && !row->reduced)
-        row->reduced = job_alloc(merge->job, 2 * count, sizeof *row->reduced);
+        row->reduced = job_alloc(metrics->job, count, sizeof *row->reduced);
     struct metric_input input = {figures, .ranks = figures->threads > 0, .all_ranks = table->ranks,
                                  .region_time_ns = table->level_time_ns[level]};
     for (size_t i = 0; weight && i < count; i++) {
         const struct reduction *reduction = &metrics->reductions.items[i];
-        double value = reduction->across == level
-                           ? metric_evaluate(metrics, &reduction->operand, &input)
-                           : NAN;
-        if (isnan(value))
-            continue;
-        double *result = &row->reduced[i];
-        if (reduction->reducer >= REDUCE_SUM)
-            *result += value * weight;
-        else if (result[count] == 0 || (value < *result) == (reduction->reducer == REDUCE_MIN))
-            *result = value;
-        result[count] += weight;
+        if (reduction->across == level)
+            spread_absorb(
+                &row->reduced[i],
+                spread_of(metric_evaluate(metrics, &reduction->operand, &input), weight, rank));
     }
 }
 
@@ -125,7 +119,7 @@ static void flush(struct merge *merge, struct table *table, enum across level) {
         struct row *row = &table->rows.items[share->row];
         row->share[level] = 0;
         if (level == ACROSS_RANKS || share->figures.threads)
-            reduce(merge, table, row, level, &share->figures, 1);
+            reduce(merge->metrics, table, row, level, &share->figures, 1, merge->rank);
         row->ranks += level == ACROSS_RANKS;
         figures_absorb(merge->job,
                        level == ACROSS_RANKS
@@ -134,6 +128,8 @@ static void flush(struct merge *merge, struct table *table, enum across level) {
                        &share->figures);
     }
     table->shares[level].count = 0;
+    if (level == ACROSS_RANKS && table->by_rank.list.count)
+        ranks_latest(&table->by_rank)->region_ns = table->level_time_ns[level];
     int64_t *outer =
         level == ACROSS_RANKS ? &table->region_time_ns : &table->level_time_ns[ACROSS_RANKS];
     *outer = capped_sum(*outer, table->level_time_ns[level]);
@@ -159,21 +155,23 @@ static void add_node(struct merge *merge, struct table *table, uint32_t index, u
     const struct loaded *loaded = merge->loaded;
     const struct image_node *node = &loaded->image->nodes.items[index];
     int64_t children_ns = merge->notes[index].children_ns;
-    merge->notes[index].children_ns = 0;
+    int64_t mpi_ns = merge->notes[index].children_mpi_ns;
+    merge->notes[index].children_ns = merge->notes[index].children_mpi_ns = 0;
     if (node->kind == NODE_ROOT)
         return;
-    uint64_t so_far = node->stamp < 0 ? loaded->end_ticks - (uint64_t)~node->stamp : 0;
-    int64_t total_ns =
-        node->kind == NODE_LINK ? 0 : loaded_ns(loaded, (double)node->total + (double)so_far);
     /* Rounding, or a look at a running thread, can leave a parent a little behind its children. */
-    total_ns = MAX(total_ns, children_ns);
-    int64_t *parent_ns = &merge->notes[node->parent].children_ns;
-    *parent_ns = capped_sum(*parent_ns, total_ns);
+    int64_t total_ns = MAX(node_total_ns(loaded, node), children_ns);
+    if (call_kind_of(merge->calls, node) != CALL_PLAIN)
+        mpi_ns = total_ns;
+    struct note *parent = &merge->notes[node->parent];
+    parent->children_ns = capped_sum(parent->children_ns, total_ns);
+    parent->children_mpi_ns = capped_sum(parent->children_mpi_ns, mpi_ns);
 
     struct figures figures = {node->calls,
                               node->unfinished + (node->stamp < 0),
                               .total_ns = total_ns,
                               .self_ns = total_ns - children_ns,
+                              .mpi_ns = mpi_ns,
                               .min_ns = loaded_ns(loaded, (double)node->min),
                               .max_ns = loaded_ns(loaded, (double)node->max)};
     if (node->kind == NODE_LINK || (!figures.calls && !figures.open_calls && !total_ns))
@@ -182,7 +180,7 @@ static void add_node(struct merge *merge, struct table *table, uint32_t index, u
     if (row == NONE || row == 0)
         return;
     if (table->flat && is_recursive(merge, table, node, row))
-        figures.total_ns = 0;
+        figures.total_ns = figures.mpi_ns = 0;
     merge->filling = &figures;
     image_durations(loaded->image, node, add_durations, merge);
     table->level_time_ns[ACROSS_THREADS] =
@@ -229,26 +227,20 @@ static void add_thread(struct merge *merge, struct table *table,
     flush(merge, table, ACROSS_THREADS);
 }
 
-static void finish(struct merge *merge, struct table *table) {
-    size_t count = merge->metrics->reductions.count;
+void table_finish(struct table *table, struct metrics *metrics) {
     table->level_time_ns[ACROSS_RANKS] = table->region_time_ns;
-    FOR_EACH (row, table->rows) {
-        /* A rank without the row counts as having spent nothing there. */
-        reduce(merge, table, row, ACROSS_RANKS, &(struct figures){0}, table->ranks - row->ranks);
-        for (size_t i = 0; i < count; i++) {
-            if (row->reduced[count + i] == 0)
-                row->reduced[i] = NAN;
-            else if (merge->metrics->reductions.items[i].reducer == REDUCE_AVG)
-                row->reduced[i] /= row->reduced[count + i];
-        }
-    }
+    FOR_EACH (row, table->rows)
+        reduce(metrics, table, row, ACROSS_RANKS, &(struct figures){0}, table->ranks - row->ranks,
+               NONE);
     for (size_t level = 0; level < ACROSS_KINDS; level++)
         job_free(table->shares[level].items);
+    ranks_finish(&table->by_rank);
 }
 
 static void add_process(struct merge *merge, table_list *tables) {
     const struct image *image = merge->loaded->image;
     merge->notes = job_alloc(merge->job, image->nodes.count, sizeof *merge->notes);
+    merge->calls = ranks_add_process(merge->job, &tables->items[0]->by_rank, merge->loaded);
     FOR_EACH (thread, image->threads) {
         if (thread->stale)
             continue;
@@ -260,9 +252,10 @@ static void add_process(struct merge *merge, table_list *tables) {
         own->pid = image->header.identity.pid;
         add_thread(merge, own, thread);
         flush(merge, own, ACROSS_RANKS);
-        finish(merge, own);
+        table_finish(own, merge->metrics);
         *ARRAY_PUSH(merge->job, *tables) = own;
     }
+    job_free(merge->calls);
     job_free(merge->notes);
 }
 
@@ -273,8 +266,11 @@ table_list tables_build(struct profile *profile, struct metrics *metrics,
     struct table *all = table_new(&merge, profile->ranks);
     *ARRAY_PUSH(merge.job, tables) = all;
     FOR_EACH (source, profile->sources) {
-        if (source > profile->sources.items && source->rank != source[-1].rank)
+        if (source == profile->sources.items || source->rank != merge.rank) {
             flush(&merge, all, ACROSS_RANKS);
+            merge.rank = source->rank;
+            ranks_begin(merge.job, &all->by_rank, merge.rank);
+        }
         merge.loaded = profile_load(profile, source);
         if (merge.loaded) {
             add_process(&merge, &tables);
@@ -282,7 +278,8 @@ table_list tables_build(struct profile *profile, struct metrics *metrics,
         }
     }
     flush(&merge, all, ACROSS_RANKS);
-    finish(&merge, all);
+    if (!request.unfinished)
+        table_finish(all, metrics);
     return tables;
 }
 
@@ -298,8 +295,11 @@ void table_reduce_alone(struct table *table, struct metrics *metrics) {
     size_t count = metrics->reductions.count;
     FOR_EACH (row, table->rows) {
         row->reduced = count ? job_alloc(metrics->job, count, sizeof *row->reduced) : NULL;
-        for (size_t i = 0; i < count; i++)
-            row->reduced[i] =
-                table_value(table, row, metrics, &metrics->reductions.items[i].operand);
+        for (size_t i = 0; i < count; i++) {
+            const struct reduction *reduction = &metrics->reductions.items[i];
+            if (!table->of_samples || table->ranks == 1 || reduction->across != ACROSS_RANKS)
+                row->reduced[i] =
+                    spread_of(table_value(table, row, metrics, &reduction->operand), 1, NONE);
+        }
     }
 }

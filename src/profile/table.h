@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/metric.h"
-#include "profile/profile.h"
+#include "profile/ranks.h"
 
 struct row {
     uint32_t parent; /* Row 0 is the top, which has no name and holds the counters' totals. */
@@ -12,7 +12,7 @@ struct row {
     uint64_t order; /* Smaller for a row that was first entered earlier. */
     int32_t tid;    /* In a table of instances, where `order` is the start in nanoseconds. */
     struct figures figures;
-    double *reduced; /* A result for each reduction, then how many values went into each. */
+    struct spread *reduced;       /* One for each reduction. */
     uint32_t share[ACROSS_KINDS]; /* While merging: one more than its place in `shares`, or 0. */
 };
 
@@ -33,6 +33,7 @@ struct table {
     int64_t level_time_ns[ACROSS_KINDS]; /* The region time of those shares. */
     int64_t region_time_ns;              /* The sum of all self times. */
     uint32_t ranks;
+    struct ranks by_rank;       /* Empty unless the table was merged from every thread's nodes. */
     struct image_thread thread; /* These two are set in the table of one thread. */
     int32_t pid;
 };
@@ -40,7 +41,8 @@ struct table {
 struct table_request {
     bool flat;
     bool per_thread;
-    uint32_t focus; /* If not 0, only what lies under the node with this id. */
+    uint32_t focus;  /* If not 0, only what lies under the node with this id. */
+    bool unfinished; /* Other ranks are still to be added, and then table_finish called. */
 };
 
 /* The first table has every thread. Under `per_thread`, one follows for each thread. */
@@ -48,6 +50,9 @@ typedef ARRAY(struct table *) table_list;
 
 table_list tables_build(struct profile *profile, struct metrics *metrics,
                         struct table_request request);
+
+/* Counts the ranks that lack a row as having spent nothing there. */
+void table_finish(struct table *table, struct metrics *metrics);
 
 /* The row with this name under `parent`, or NONE. */
 uint32_t table_child(const struct table *table, uint32_t parent, uint32_t name);
@@ -57,7 +62,8 @@ struct table *table_empty(struct job *job, uint32_t ranks);
 uint32_t table_make_child(struct job *job, struct table *table, uint32_t parent, uint32_t name,
                           uint64_t order);
 
-/* Gives each row's reductions the row's own values, as for a single thread of a single rank. */
+/* Gives each row's reductions the row's own values, as for a single thread of a single rank.
+ * Sampled rows are sums over ranks, so with several of those such reductions are missing. */
 void table_reduce_alone(struct table *table, struct metrics *metrics);
 
 double table_value(const struct table *table, const struct row *row, struct metrics *metrics,

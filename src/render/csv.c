@@ -1,5 +1,6 @@
 /* The CSV report, as RFC 4180 has it, but with plain line ends. */
 #include "base/text.h"
+#include "render/columns.h"
 #include "render/output.h"
 #include "render/view.h"
 
@@ -39,11 +40,6 @@ static void put_next(FILE *stream, const char *text) {
     put_cell(stream, &text, 1, false);
 }
 
-static bool is_in_ns(const struct column *column) {
-    return (column->expression.unit == UNIT_TIME || column->expression.unit == UNIT_MOMENT) &&
-           !column->format;
-}
-
 static bool is_number(const char *text) {
     char *end;
     (void)strtod(text, &end);
@@ -59,7 +55,7 @@ static void put_value(struct report *report, FILE *stream, const struct column *
     else
         fprintf(stream, ",%s", text ? text : "");
     if (!text && !isnan(value))
-        put_number(stream, is_in_ns(column) ? (double)whole_number(value * 1e9) : value);
+        put_number(stream, column_plain_value(column, value));
     job_free(text);
 }
 
@@ -94,6 +90,10 @@ static const tally_list *counters_of(const struct report *report) {
     return report->query.columns ? &none : &report->tables.items[0]->rows.items[0].figures.counters;
 }
 
+static size_t across_count(const struct report *report) {
+    return report->query.columns || report->query.threads ? 0 : report->across.count;
+}
+
 /* Readers find columns by their titles, so one that is taken gets a suffix. */
 static void put_title(struct job *job, FILE *stream, struct texts *taken, const char *title,
                       const char *suffix) {
@@ -113,13 +113,13 @@ static void put_titles(const struct report *report, FILE *stream) {
     struct texts taken = {0};
     while (fixed)
         texts_add(job, &taken, strsep(&fixed, ","));
+    for (size_t i = 0; i < across_count(report); i++)
+        put_title(job, stream, &taken, report->across.items[i].title, "_metric");
     FOR_EACH (counter, *counters_of(report))
         put_title(job, stream, &taken, report->profile->counters.items[counter->key], "_counter");
     FOR_EACH (column, report->columns)
         if (column->is_users)
-            put_title(job, stream, &taken,
-                      job_format(job, "%s%s", column->title, is_in_ns(column) ? "_ns" : ""),
-                      "_metric");
+            put_title(job, stream, &taken, column_plain_title(job, column), "_metric");
     fputc('\n', stream);
 }
 
@@ -141,6 +141,10 @@ static void put_table(struct report *report, FILE *stream, const struct table *t
             put_standard(stream, table, &row->figures);
         if (!report->query.columns && table->instances)
             fprintf(stream, ",%" PRIu64 ",%d", row->order, row->tid);
+        for (size_t i = 0; i < across_count(report); i++)
+            put_value(
+                report, stream, &report->across.items[i],
+                table_value(table, row, report->metrics, &report->across.items[i].expression));
         FOR_EACH (counter, *counters_of(report))
             fprintf(stream, ",%" PRId64, tally_get(&row->figures.counters, counter->key));
         FOR_EACH (column, report->columns)

@@ -31,9 +31,9 @@ struct grid {
 
 /* A folded line has only the sum of its rows' calls and time. */
 static bool suits_folded(const struct grid *grid, const struct column *column) {
-    return !column->is_users &&
-           patterns_match(grid->table->flat ? "calls,self,self_share" : "calls,total,share",
-                          column->title);
+    return !column->is_users && patterns_match(grid->table->flat ? "calls,self,self_avg,self_share"
+                                                                 : "calls,total,t_avg,share",
+                                               column->title);
 }
 
 static double value_of(const struct grid *grid, const struct line *line,
@@ -77,7 +77,7 @@ static int width_taken(const struct grid *grid, size_t column) {
     return grid->widths[column] ? GAP + grid->widths[column] + (barred ? 1 + BAR_WIDTH : 0) : 0;
 }
 
-/* On a narrow terminal, takt's own columns go from the right, then names are shortened, and last
+/* On a narrow terminal, the minor columns go from the right, then names are shortened, and last
  * the bar goes. */
 static void fit(struct grid *grid, int least_name) {
     const struct report *report = grid->report;
@@ -85,8 +85,8 @@ static void fit(struct grid *grid, int least_name) {
     for (size_t i = 0; i < report->columns.count; i++)
         room -= width_taken(grid, i);
     for (size_t i = report->columns.count;
-         i-- > 4 && room < MIN(grid->name_width, MAX(least_name, 36));) {
-        if (!report->columns.items[i].is_users) {
+         i-- > 0 && room < MIN(grid->name_width, MAX(least_name, 36));) {
+        if (report->columns.items[i].is_minor) {
             room += width_taken(grid, i);
             grid->widths[i] = 0;
         }

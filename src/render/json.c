@@ -7,15 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void put_strings(FILE *stream, const char *const *items, size_t count) {
-    fputc('[', stream);
-    for (size_t i = 0; i < count; i++) {
-        fputs(i ? ", " : "", stream);
-        put_json(stream, items[i]);
-    }
-    fputc(']', stream);
-}
-
 static void put_counters(const struct report *report, FILE *stream, const struct row *row) {
     fputs("\"counters\": {", stream);
     FOR_EACH (item, row->figures.counters) {
@@ -51,7 +42,7 @@ static void put_regions(struct report *report, FILE *stream, const struct table 
         const struct figures *figures = &line->row->figures;
         fputs(line > lines.items ? ",\n    {\"path\": " : "\n    {\"path\": ", stream);
         view_path(report, table, line->row, path);
-        put_strings(stream, path, line->row->depth);
+        put_json_strings(stream, path, line->row->depth);
         fprintf(stream,
                 ", \"calls\": %" PRIu64 ", \"open\": %s, \"total_ns\": %" PRId64
                 ", \"self_ns\": %" PRId64,
@@ -76,6 +67,7 @@ static void put_regions(struct report *report, FILE *stream, const struct table 
                     line->row->tid);
         put_counters(report, stream, line->row);
         put_metrics(report, stream, table, line->row);
+        render_json_across(report, stream, table, line->row);
         fputc('}', stream);
     }
     fputs(lines.count ? "\n  ]" : "]", stream);
@@ -91,7 +83,7 @@ static void put_positions(const struct profile *profile, FILE *stream, const cha
         for (size_t i = 0; i < position->path.count; i++)
             path[i] = profile->names.items[position->path.items[i]];
         fputs(", \"path\": ", stream);
-        put_strings(stream, path, position->path.count);
+        put_json_strings(stream, path, position->path.count);
         fputc('}', stream);
     }
     fputs("],\n  ", stream);
@@ -108,7 +100,8 @@ void render_json(struct report *report, FILE *stream) {
         ",\n  \"complete\": %s,\n  \"ranks\": %u,\n  \"processes\": %zu,\n  \"clock\": \"%s\",\n"
         "  \"wall_ns\": %" PRId64 ",\n  \"time_in_regions_ns\": %" PRId64 ",\n"
         "  \"overhead_ns\": %" PRId64 ",\n  \"warnings\": [",
-        profile->complete ? "true" : "false", profile->ranks, profile->sources.count,
+        profile->complete ? "true" : "false", profile->ranks,
+        MAX(profile->sources.count, profile->ranks > 1 ? profile->ranks : 0),
         profile->clock == CLOCK_KIND_COUNTER ? "counter" : "monotonic", profile->wall_ns,
         all->region_time_ns, whole_number(profile->cost_ns));
     FOR_EACH (warning, profile->warnings) {

@@ -90,6 +90,15 @@ void put_json_message(FILE *stream, const char *text) {
     put_quoted(stream, text, true);
 }
 
+void put_json_strings(FILE *stream, const char *const *items, size_t count) {
+    fputc('[', stream);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? ", " : "", stream);
+        put_json(stream, items[i]);
+    }
+    fputc(']', stream);
+}
+
 void put_number(FILE *stream, double value) {
     /* Every double from 2^53 up is whole. */
     bool whole = fabs(value) < 0x1p53 ? value == (double)(int64_t)value : fabs(value) < 1e20;

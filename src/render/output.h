@@ -29,6 +29,7 @@ void put_message(FILE *stream, const char *text);
 /* A name as a JSON string, quotes included. */
 void put_json(FILE *stream, const char *text);
 void put_json_message(FILE *stream, const char *text);
+void put_json_strings(FILE *stream, const char *const *items, size_t count);
 
 /* A finite number: a whole one in full, and any other with up to 15 digits. */
 void put_number(FILE *stream, double value);

@@ -42,8 +42,11 @@ struct column {
     struct expression expression;
     const char *format; /* NULL unless the user gave one. */
     bool is_users;      /* Asked for or defined by the user, and so part of every format. */
+    bool is_minor;      /* A narrow terminal may leave it out. */
     bool is_sparse;     /* Text leaves its zeros blank. */
 };
+
+typedef ARRAY(struct column) column_list;
 
 enum sort {
     SORT_METRIC,
@@ -56,7 +59,9 @@ struct report {
     struct profile *profile;
     struct metrics *metrics;
     struct query query;
-    ARRAY(struct column) columns;
+    column_list columns;
+    column_list across;        /* With several ranks, what CSV and JSON add for each row. */
+    struct expression longest; /* And the slowest rank's time in a row. */
     enum sort sort;
     struct expression sort_key;
     table_list tables;

@@ -6,9 +6,16 @@
 
 #include "render/terminal.h"
 
+/* This one comes before the tables. */
+void ranks_write_verdict(struct report *report, const struct terminal *terminal);
+
 void ranks_write(struct report *report, const struct terminal *terminal);
 void gpu_write(struct report *report, const struct terminal *terminal);
 void tasks_write(struct report *report, const struct terminal *terminal);
+
+/* This one is members of a row's object. */
+void render_json_across(struct report *report, FILE *stream, const struct table *table,
+                        const struct row *row);
 
 void render_json_ranks(struct report *report, FILE *stream);
 void render_json_gpu(struct report *report, FILE *stream);

@@ -78,6 +78,16 @@ int terminal_put_name(const struct terminal *terminal, const char *name, int roo
     return written;
 }
 
+void terminal_put_path(const struct terminal *terminal, const char *const *names, size_t count,
+                       size_t most, int room) {
+    size_t first = count > most ? count - most : 0;
+    fputs(first ? "..." : "", terminal->stream);
+    for (size_t i = first; i < count; i++) {
+        fputs(i ? " > " : "", terminal->stream);
+        terminal_put_name(terminal, names[i], room);
+    }
+}
+
 static int eighths_of(double share, int width) {
     return share > 0 ? (int)whole_number(MIN(share, 1) * width * 8) : 0;
 }

@@ -33,6 +33,10 @@ int terminal_width(const char *name);
 /* Writes a name, with its middle left out if it is wider than `room`. Returns the width. */
 int terminal_put_name(const struct terminal *terminal, const char *name, int room);
 
+/* Writes the last `most` names of a path, each in `room` columns. */
+void terminal_put_path(const struct terminal *terminal, const char *const *names, size_t count,
+                       size_t most, int room);
+
 /* How many of `width` cells a bar for `share` (0 to 1) reaches into. */
 int terminal_bar_width(const struct terminal *terminal, double share, int width);
 

@@ -37,10 +37,14 @@ static void put_heading(const struct report *report, const struct terminal *term
         put_count(stream, ", ", profile->ranks, "rank", "s");
     if (profile->sources.count > profile->ranks)
         put_count(stream, ", ", profile->sources.count, "process", "es");
-    if (profile->threads)
+    if (profile->threads > (profile->ranks > 1 ? profile->ranks : 0))
         put_count(stream, ", ", profile->threads, "thread", "s");
     double in_regions = (double)report->tables.items[0]->region_time_ns;
-    if (in_regions > 0 && !report->query.samples && profile->wall_ns)
+    bool has_regions = in_regions > 0 && !report->query.samples && profile->wall_ns;
+    if (has_regions && profile->ranks > 1)
+        fprintf(stream, "; %s in regions on the average rank",
+                time_of(in_regions / profile->ranks).text);
+    else if (has_regions)
         fprintf(stream, "; %s in regions%s (%.1f%% of wall time)", time_of(in_regions).text,
                 profile->threads > 1 ? ", summed over threads" : "",
                 100 * in_regions / (double)profile->wall_ns);
@@ -69,13 +73,12 @@ static void put_positions(const struct profile *profile, const struct terminal *
         const struct position *position = &profile->positions.items[i];
         put_thread(terminal, position->thread, position->pid, position->tid);
         size_t count = position->path.count;
-        size_t first = count > LONGEST_PATH ? count - LONGEST_PATH : 0;
-        fputs(first ? " was in ... > " : " was in ", stream);
-        for (size_t step = first; step < count; step++) {
-            terminal_put_name(terminal, profile->names.items[position->path.items[step]],
-                              WIDEST_STEP);
-            fputs(step + 1 < count ? " > " : "\n", stream);
-        }
+        const char **names = job_alloc(profile->job, count, sizeof *names);
+        for (size_t step = 0; step < count; step++)
+            names[step] = profile->names.items[position->path.items[step]];
+        fputs(" was in ", stream);
+        terminal_put_path(terminal, names, count, LONGEST_PATH, WIDEST_STEP);
+        fputc('\n', stream);
     }
     if (profile->positions.count > MOST_POSITIONS)
         fprintf(stream, "and %zu more threads; --format json lists them all\n",
@@ -137,6 +140,7 @@ void render_text(struct report *report, FILE *stream) {
     struct terminal terminal = terminal_of(report->destination, (enum colour)report->query.colour);
     terminal.stream = stream;
     put_heading(report, &terminal);
+    ranks_write_verdict(report, &terminal);
     size_t folded = 0;
     bool only_samples = (report->profile->samples || report->profile->phases) &&
                         report->tables.items[0]->rows.count == 1;

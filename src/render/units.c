@@ -49,6 +49,17 @@ static struct readable readable_count(double value) {
     return out;
 }
 
+static struct readable readable_bytes(double value, bool aligned) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    for (; unit + 1 < COUNT_OF(units) && fabs(value) >= 999.5; unit++)
+        value /= 1024;
+    struct readable out;
+    snprintf(out.text, sizeof out.text, "%.*f %-*s", unit ? decimals_for(fabs(value)) : 0, value,
+             aligned ? 3 : 0, units[unit]);
+    return out;
+}
+
 struct readable readable(double value, enum unit unit, bool aligned) {
     struct readable out = {"-"};
     if (isnan(value))
@@ -59,6 +70,8 @@ struct readable readable(double value, enum unit unit, bool aligned) {
         return readable_time(value, aligned);
     else if (unit == UNIT_MOMENT || unit == UNIT_ID)
         snprintf(out.text, sizeof out.text, unit == UNIT_ID ? "%.0f" : "%.6f s", value);
+    else if (unit == UNIT_BYTES)
+        return readable_bytes(value, aligned);
     else if (unit == UNIT_COUNT)
         return readable_count(value);
     else

@@ -72,6 +72,16 @@ static void choose(struct view *view) {
     }
 }
 
+/* A row's time, as if every rank had spent as long there as the slowest did. */
+static double weight_of(const struct view *view, const struct row *row) {
+    const struct report *report = view->report;
+    double total_ns = (double)row->figures.total_ns;
+    if (!report->across.count || view->table->ranks == 1)
+        return total_ns;
+    double most = table_value(view->table, row, report->metrics, &report->longest);
+    return MAX(most * 1e9 * view->table->ranks, total_ns);
+}
+
 static void mark_notable(struct view *view) {
     const struct query *query = &view->report->query;
     int64_t fold = query->fold;
@@ -81,8 +91,7 @@ static void mark_notable(struct view *view) {
         query->format == FORMAT_TEXT ? (double)view->table->region_time_ns * (double)fold / 1e6 : 0;
     for (size_t i = view->table->rows.count; --i > 0;) {
         const struct row *row = &view->table->rows.items[i];
-        view->places[i].notable |=
-            (double)row->figures.total_ns >= least || row->figures.open_calls;
+        view->places[i].notable |= weight_of(view, row) >= least || row->figures.open_calls;
         view->places[row->parent].notable |= view->places[i].notable;
     }
 }
