@@ -139,11 +139,13 @@ void shield_raise(struct shield *shield) {
     /* Not pthread_sigmask, whose wrapper spares the sampler's signal. */
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &shield->signals, _NSIG / 8);
     shields++;
+    own_work_depth++;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
 void shield_lower(const struct shield *shield) {
     shields--;
+    own_work_depth--;
     pthread_setcancelstate(shield->cancel_state, NULL);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield->signals, NULL, _NSIG / 8);
     errno = shield->saved_errno;

@@ -73,8 +73,8 @@ ALWAYS_INLINE int64_t add_to(struct cell *cell, uint64_t *total, int64_t amount)
     return (int64_t)earlier;
 }
 
-static int64_t add_in_general(struct thread *thread, const takt_counter *counter, int64_t amount) {
-    struct node *node = thread_node(thread);
+int64_t counter_add_at(struct thread *thread, struct node *node, const takt_counter *counter,
+                       int64_t amount) {
     struct cell *cell =
         tree_cell(thread, node, key_of_number(KEY_CELL, counter->index), counter->name);
     uint64_t *total;
@@ -104,7 +104,7 @@ static NOINLINE int64_t add_the_long_way(const takt_counter *counter, int64_t am
     if (!counter && incident(INCIDENT_BAD_ARGUMENT))
         warn(INCIDENT_BAD_ARGUMENT, "takt_counter_add was given a NULL counter");
     if (counter && LOAD(recorder.enabled))
-        earlier = add_in_general(thread, counter, amount);
+        earlier = counter_add_at(thread, thread_node(thread), counter, amount);
     thread_leave(thread);
     return earlier;
 }
@@ -132,7 +132,7 @@ int64_t takt_counter_add(takt_counter *counter, int64_t amount) {
     if (UNLIKELY(!counter) || !GATE_OPEN(thread->counter_gate, cursor))
         return add_the_long_way(counter, amount);
     thread_hold(thread, cursor);
-    struct counter_slot *slot = (struct counter_slot *)((char *)thread->counters + counter->slot);
+    struct counter_slot *slot = counter_slot_at(thread, counter->slot);
     if (UNLIKELY(slot->cursor != cursor))
         return add_elsewhere(counter, amount);
     int64_t earlier = add_to(slot->cell, &slot->total, amount);

@@ -1,7 +1,7 @@
 /* What the rest of the library needs to know of counters. */
 #pragma once
 
-#include <stdint.h>
+#include "record/thread.h"
 
 /* Handles live in memory that a forked child inherits. */
 struct takt_counter {
@@ -13,3 +13,11 @@ struct takt_counter {
 
 /* The latest counter to be made, from which all the others can be reached, or NULL. */
 const struct takt_counter *counter_newest(void);
+
+ALWAYS_INLINE struct counter_slot *counter_slot_at(struct thread *thread, uint32_t slot) {
+    return (struct counter_slot *)((char *)thread->counters + slot);
+}
+
+/* Adds to any node of a thread that has been entered. Returns the thread's earlier total. */
+int64_t counter_add_at(struct thread *thread, struct node *node, const struct takt_counter *counter,
+                       int64_t amount);

@@ -1,0 +1,74 @@
+/* The malloc family. libc's other calls, reallocarray among them, come through these. */
+#include "heap/allocator.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+EXPORT void *malloc(size_t size) {
+    unsigned before = blocks_counted;
+    return count_allocated(allocator.malloc(size), before);
+}
+
+EXPORT void free(void *block) {
+    if (!block)
+        return;
+    size_t size = allocator.size_of(block);
+    unsigned before = blocks_counted;
+    allocator.free(block);
+    count_freed(size, before);
+}
+
+EXPORT void *calloc(size_t count, size_t size) {
+    unsigned before = blocks_counted;
+    return count_allocated(allocator.calloc(count, size), before);
+}
+
+/* A free and an allocation, whether or not the block moves. */
+EXPORT void *realloc(void *block, size_t size) {
+    size_t old_size = block ? allocator.size_of(block) : 0;
+    unsigned before = blocks_counted;
+    void *moved = allocator.realloc(block, size);
+    if (blocks_counted != before)
+        return moved;
+    if (block && (moved || !size))
+        count_freed(old_size, before);
+    return count_allocated(moved, blocks_counted);
+}
+
+/* Sets `next` to the definition of this function that ours stands before. */
+#define FIND_NEXT(name)                                                                            \
+    static __typeof__(name) *found;                                                                \
+    __typeof__(name) *next = LOAD(found);                                                          \
+    if (!next)                                                                                     \
+        STORE(found, next = (__typeof__(name) *)allocator_next(#name));                            \
+    unsigned before = blocks_counted
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
+    FIND_NEXT(posix_memalign);
+    int error = next(block, alignment, size);
+    count_allocated(error ? NULL : *block, before);
+    return error;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size) {
+    FIND_NEXT(aligned_alloc);
+    return count_allocated(next(alignment, size), before);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size) {
+    FIND_NEXT(memalign);
+    return count_allocated(next(alignment, size), before);
+}
+
+EXPORT void *valloc(size_t size) {
+    FIND_NEXT(valloc);
+    return count_allocated(next(size), before);
+}
+
+/* Some allocators leave this one to libc, whose blocks they cannot measure. */
+EXPORT void *pvalloc(size_t size) {
+    FIND_NEXT(pvalloc);
+    void *block = next(size);
+    return allocator_has((void *)next) ? count_allocated(block, before) : block;
+}

@@ -1,0 +1,53 @@
+#include "render/heap.h"
+
+#include "profile/heap.h"
+#include "render/output.h"
+#include "render/units.h"
+
+#include <inttypes.h>
+
+enum {
+    LONGEST_PATH = 4,
+    WIDEST_STEP = 40
+};
+
+/* A run with no allocations needs no further pass over its processes. */
+static struct heap_peak peak_of(const struct report *report) {
+    const tally_list *totals = &report->tables.items[0]->rows.items[0].figures.counters;
+    return tally_get(totals, texts_find(&report->profile->counters, "alloc_bytes"))
+               ? heap_peak_of(report->profile)
+               : (struct heap_peak){0};
+}
+
+void heap_write(const struct report *report, const struct terminal *terminal) {
+    struct heap_peak peak = peak_of(report);
+    FILE *stream = terminal->stream;
+    if (!peak.known)
+        return;
+    fprintf(stream, "heap: at most %s", readable((double)peak.bytes, UNIT_BYTES, false).text);
+    if (report->profile->ranks > 1)
+        fprintf(stream, ", on rank %u", peak.rank);
+    else if (report->profile->sources.count > 1)
+        fprintf(stream, ", in process %d", peak.pid);
+    size_t first = peak.path.count > LONGEST_PATH ? peak.path.count - LONGEST_PATH : 0;
+    for (size_t step = first; step < peak.path.count; step++) {
+        fputs(step > first ? " > " : first ? ", reached in ... > " : ", reached in ", stream);
+        terminal_put_name(terminal, report->profile->names.items[peak.path.items[step]],
+                          WIDEST_STEP);
+    }
+    fputc('\n', stream);
+}
+
+void render_json_heap(const struct report *report, FILE *stream) {
+    struct heap_peak peak = peak_of(report);
+    if (!peak.known)
+        return;
+    fprintf(stream,
+            ",\n  \"heap\": {\"peak_bytes\": %" PRId64 ", \"rank\": %u, \"pid\": %d, \"path\": [",
+            peak.bytes, peak.rank, peak.pid);
+    FOR_EACH (step, peak.path) {
+        fputs(step > peak.path.items ? ", " : "", stream);
+        put_json(stream, report->profile->names.items[*step]);
+    }
+    fputs("]}", stream);
+}

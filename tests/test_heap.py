@@ -1,0 +1,119 @@
+"""--heap: every allocation is counted once, in its region, whichever allocator serves it."""
+import ctypes.util
+import re
+import sys
+
+import pytest
+
+from conftest import require, unsanitized
+
+pytestmark = unsanitized("the sanitizer's allocator has to come first")
+
+FLAGS = ["--heap", "--sample", "off"]
+CXX_FLAGS = ["-std=c++17", "-fno-builtin", "-fsized-deallocation"]
+
+
+@pytest.fixture
+def program(build):
+    return build("heap.cpp", *CXX_FLAGS)
+
+
+@pytest.fixture(params=["libc", "jemalloc", "tcmalloc_minimal"])
+def allocator(request):
+    """The variables that preload it."""
+    if request.param == "libc":
+        return {}
+    library = ctypes.util.find_library(request.param)
+    if not library:
+        pytest.skip(f"{request.param} is not installed")
+    return {"LD_PRELOAD": library}
+
+
+def counts(row):
+    return row["counters"].get("alloc_count", 0), row["counters"].get("free_count", 0)
+
+
+def test_every_form_is_counted_once(takt, program, allocator):
+    report = takt.run(program, "forms", flags=FLAGS, env=allocator)
+    report.assert_clean()
+    usable = dict(line.split() for line in takt.process.stdout.splitlines()
+                  if not line.startswith("tcmalloc"))
+    assert len(usable) == 18
+    for name, size in usable.items():
+        row, calls = report.rows[name], {"twice": 10, "none": 0}.get(name.split(":")[0], 5)
+        assert counts(row) == (calls, calls), name
+        assert (row["counters"].get("alloc_bytes", 0), row["counters"].get("free_bytes", 0)) == (
+            int(size), int(size)), name
+
+
+def test_new_still_throws(takt, program, allocator):
+    takt.run(program, "throws", flags=FLAGS, env=allocator).assert_clean()
+
+
+def test_new_works_in_cxx_code_that_a_c_program_loads(takt, build):
+    library = build("heap.cpp", *CXX_FLAGS, "-shared", "-fPIC")
+    script = f"import ctypes; print(ctypes.CDLL({str(library)!r}).throws_bad_alloc())"
+    takt.run(sys.executable, "-c", script, flags=FLAGS)
+    assert takt.process.stdout == "1\n"
+
+
+def test_the_peak_and_where_it_was(takt, program):
+    report = takt.run(program, "peak", flags=FLAGS)
+    before = report["counters"]["alloc_bytes"] - report.rows["run"]["counters"]["alloc_bytes"]
+    exact = before + report.rows["run/large"]["counters"]["alloc_bytes"]
+    assert exact - 65536 <= report["heap"]["peak_bytes"] <= exact
+    assert report["heap"]["path"] == ["run", "large"]
+    assert re.search(r"heap: at most 19\.\d MiB, reached in run > large",
+                     takt("report", takt.profile).stdout)
+
+
+def test_threads_lose_nothing_and_their_trees_are_reused(takt, program):
+    report = takt.run(program, "threads", flags=FLAGS)
+    report.assert_clean()
+    assert counts(report.rows["worker"]) == (80000, 80000)
+    assert len(takt.report("--threads")["threads"]) <= 5
+
+
+def test_a_forked_child_counts_for_itself(takt, program):
+    report = takt.run(program, "forks", flags=FLAGS)
+    assert (counts(report.rows["parent"]), counts(report.rows["child"])) == ((5, 5), (7, 7))
+
+
+def test_takts_own_allocations_are_left_out(takt, program):
+    assert counts(takt.run(program, "reports", flags=FLAGS).rows["quiet"]) == (0, 0)
+
+
+def test_the_counts_are_the_same_in_a_traced_and_sampled_run(takt, program):
+    plain = takt.run(program, "forms", flags=FLAGS)["counters"]
+    busy = takt.run(program, "forms", flags=["--heap", "--trace", "--sample-rate", "10000"])
+    assert busy["counters"] == plain
+
+
+def test_nothing_is_counted_without_the_flag(takt, program):
+    report = takt.run(program, "peak")
+    assert (report["counters"], "heap" in report) == ({}, False)
+
+
+def test_an_allocator_that_cannot_measure_its_blocks(takt, build, program):
+    library = build("heap_own.c", "-fno-builtin", "-shared", "-fPIC", link=False)
+    report = takt.run(program, "forks", flags=FLAGS, env={"LD_PRELOAD": library})
+    assert report.rows["child"]["counters"] == {"alloc_count": 7, "free_count": 7}
+    assert "has no malloc_usable_size" in report["warnings"][0]
+
+
+def test_a_program_with_its_own_malloc_is_told_so(takt, build):
+    report = takt.run(build("heap_own.c", "-fno-builtin", link=False), flags=FLAGS)
+    assert "has a malloc of its own" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("command", [["sort", "-k2", __file__], ["cmake", "-E", "cat", __file__]],
+                         ids=["C", "C++"])
+def test_a_real_programs_counts_equal_valgrinds(takt, command):
+    require("valgrind")
+    require(command[0])
+    log = takt.execute("valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no",
+                       "--undef-value-errors=no", *command).stderr.replace(",", "")
+    allocs, frees, size = map(int, re.search(r"(\d+) allocs (\d+) frees (\d+) bytes", log).groups())
+    report = takt.run(*command, flags=FLAGS)
+    assert counts(report) == (allocs, frees)
+    assert size <= report["counters"]["alloc_bytes"]
