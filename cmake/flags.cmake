@@ -8,6 +8,8 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wundef -Wvla
                     -ffunction-sections -fdata-sections -fno-plt)
+# A project that fetches takt may have chosen no kind of build.
+add_compile_options($<$<CONFIG:>:-O2>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(TAKT_WERROR)
   add_compile_options(-Werror)

@@ -20,5 +20,5 @@ build() {
 
 # run_tests FOLDER [WRAPPER...]
 run_tests() {
-    (cd "$1" && "${@:2}" ctest --output-on-failure --no-tests=error)
+    (cd "$1" && "${@:2}" ctest --parallel "$(nproc)" --output-on-failure --no-tests=error)
 }

@@ -9,9 +9,13 @@ packages_of() {
     build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev libdw-dev ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
-            golang-go protobuf-compiler time zstd gfortran binutils strace
+            golang-go protobuf-compiler time zstd gfortran binutils strace git groff-base \
+            iproute2 mount hostname libjemalloc2 libtcmalloc-minimal4 \
+            libopenmpi-dev openmpi-bin libmpich-dev mpich libtrilinos-kokkos-dev \
+            libstarpu-dev starpu-examples libomp-dev libpfm4-dev
         ;;
-    full) echo chromium npm lammps lammps-examples linux-perf ;;
+    full) echo chromium npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file ;;
+    cross) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     lint) echo git clang-format clang-tidy shellcheck flake8 mypy ;;
     *) return 1 ;;
     esac
@@ -24,6 +28,10 @@ have_command() {
 have_header() {
     [[ -e /usr/include/$1 ]] ||
         printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | cc -E - >/dev/null 2>&1
+}
+
+have_library() {
+    PATH=$PATH:/sbin ldconfig -p | grep -F "$1" >/dev/null
 }
 
 have_package() {
@@ -45,6 +53,24 @@ have_package() {
     python3-pytest) have_command pytest-3 ;;
     locales) have_command localedef && [[ -e /usr/share/i18n/locales/de_DE ]] ;;
     util-linux) have_command unshare && have_command setarch ;;
+    groff-base) have_command groff ;;
+    iproute2) PATH=$PATH:/sbin have_command ip ;;
+    libjemalloc2) have_library libjemalloc.so ;;
+    libtcmalloc-minimal4) have_library libtcmalloc_minimal.so ;;
+    libopenmpi-dev) pkg-config --exists ompi-c 2>/dev/null ;;
+    openmpi-bin) have_command mpirun.openmpi || have_command ompi_info ;;
+    libmpich-dev) pkg-config --exists mpich 2>/dev/null ;;
+    mpich) have_command mpiexec.hydra ;;
+    libtrilinos-kokkos-dev) have_header trilinos/Kokkos_Core.hpp ;;
+    libstarpu-dev) pkg-config --exists starpu-1.3 2>/dev/null ;;
+    starpu-examples) compgen -G '/usr/lib/*/starpu/examples' >/dev/null ;;
+    libomp-dev) echo '#include <omp-tools.h>' | clang -E - >/dev/null 2>&1 ;;
+    libpfm4-dev) have_header perfmon/pfmlib.h ;;
+    python3-mpi4py) [[ -d /usr/lib/python3/dist-packages/mpi4py ]] ;;
+    dpkg-dev) have_command dpkg-shlibdeps ;;
+    gcc-aarch64-linux-gnu) have_command aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) [[ -e /usr/aarch64-linux-gnu/include/stdio.h ]] ;;
+    qemu-user) have_command qemu-aarch64 ;;
     *) have_command "$1" ;;
     esac
 }

@@ -7,6 +7,8 @@ import pytest
 from conftest import TAKT, TIMEOUT, unsanitized
 
 FORKS = ["fork", "_Fork", "system call"]
+# A shell in between would be one more process whenever a sample happened to fall in it.
+UNSAMPLED = {"TAKT_SAMPLE": "off"}
 GROWN = {f"path {i}": 1 for i in range(2000)}
 
 
@@ -42,7 +44,7 @@ def test_a_child_inherits_no_lock_from_busy_threads(takt, program, way, mebibyte
 
 @pytest.mark.parametrize("way", ["vfork", "posix_spawn", "system", "popen"])
 def test_a_started_program_joins_the_profile(profile, program, way):
-    report = profile(program, "spawns", way)
+    report = profile(program, "spawns", way, env=UNSAMPLED)
     report.assert_clean()
     assert report.calls == {"parent": 1, "parent/after": 1, "child": 2}
     assert report["processes"] == 2

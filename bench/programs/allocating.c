@@ -1,4 +1,5 @@
 /* Times a malloc and a free on each of several threads, and the floor. Prints them as JSON. */
+#include "floor.h"
 #include "gauge.h"
 
 #include <pthread.h>

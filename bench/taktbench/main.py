@@ -15,13 +15,14 @@ from typing import Iterator
 from .build import Workshop, install_takt
 from .cases import CASES, QUICK, Effort
 from .footprint import memory_section, startup_section
+from .heap import heap_section
 from .process import Failure, progress, run
 from .sampling import edges_section, sampling_section
 from .speed import speed_section
 from .table import Section
 from .tools import Caliper, Gptl, Tracy, Uftrace
 
-WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section}
+WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 
