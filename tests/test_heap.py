@@ -46,8 +46,9 @@ def test_every_form_is_counted_once(takt, program, allocator):
             int(size), int(size)), name
 
 
-def test_new_still_throws(takt, program, allocator):
-    takt.run(program, "throws", flags=FLAGS, env=allocator).assert_clean()
+@pytest.mark.parametrize("scenario", ["throws", "dlerror"])
+def test_the_program_sees_no_change(takt, program, allocator, scenario):
+    takt.run(program, scenario, flags=FLAGS, env=allocator).assert_clean()
 
 
 def test_new_works_in_cxx_code_that_a_c_program_loads(takt, build):

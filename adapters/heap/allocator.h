@@ -3,25 +3,30 @@
 
 #include "adapter/heap.h"
 
+#include <malloc.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
-struct allocator {
-    void *(*malloc)(size_t size);
-    void *(*calloc)(size_t count, size_t size);
-    void *(*realloc)(void *block, size_t size);
-    void (*free)(void *block);
+#define ALLOCATOR_CALLS(X)                                                                         \
+    X(malloc)                                                                                      \
+    X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc)          \
+        X(pvalloc)
+
+#define ALLOCATOR_MEMBER(name) __typeof__(name) *(name);
+
+/* Until allocator_find has run, the first four call it, and the rest are NULL. */
+extern struct allocator {
+    ALLOCATOR_CALLS(ALLOCATOR_MEMBER)
     size_t (*size_of)(void *block);
-};
-
-/* Until the real calls have been found, these find them first. */
-extern struct allocator allocator;
+} allocator;
 
 /* How many blocks this thread has counted. One of the allocator's calls may make another through
  * our wrapper, and is then not counted again. */
 extern THREAD_LOCAL unsigned blocks_counted;
 
-/* The next definition of a name after ours, or NULL. */
-void *allocator_next(const char *name);
+/* The first call comes before there is a second thread, since making one allocates. Returns false
+ * to an older dlsym, which asks for memory itself and can do without. */
+bool allocator_find(void);
 
 /* Whether a function belongs to the allocator, so that size_of knows its blocks. */
 bool allocator_has(const void *function);

@@ -1,10 +1,6 @@
 /* The malloc family. libc's other calls, reallocarray among them, come through these. */
 #include "heap/allocator.h"
 
-#include <errno.h>
-#include <malloc.h>
-#include <stdlib.h>
-
 EXPORT void *malloc(size_t size) {
     unsigned before = blocks_counted;
     return count_allocated(allocator.malloc(size), before);
@@ -36,39 +32,33 @@ EXPORT void *realloc(void *block, size_t size) {
     return count_allocated(moved, blocks_counted);
 }
 
-/* Sets `next` to the definition of this function that ours stands before. */
-#define FIND_NEXT(name)                                                                            \
-    static __typeof__(name) *found;                                                                \
-    __typeof__(name) *next = LOAD(found);                                                          \
-    if (!next)                                                                                     \
-        STORE(found, next = (__typeof__(name) *)allocator_next(#name));                            \
-    unsigned before = blocks_counted
+#define NEXT(name) (allocator_find(), allocator.name)
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
-    FIND_NEXT(posix_memalign);
-    int error = next(block, alignment, size);
+    unsigned before = blocks_counted;
+    int error = NEXT(posix_memalign)(block, alignment, size);
     count_allocated(error ? NULL : *block, before);
     return error;
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) {
-    FIND_NEXT(aligned_alloc);
-    return count_allocated(next(alignment, size), before);
+    unsigned before = blocks_counted;
+    return count_allocated(NEXT(aligned_alloc)(alignment, size), before);
 }
 
 EXPORT void *memalign(size_t alignment, size_t size) {
-    FIND_NEXT(memalign);
-    return count_allocated(next(alignment, size), before);
+    unsigned before = blocks_counted;
+    return count_allocated(NEXT(memalign)(alignment, size), before);
 }
 
 EXPORT void *valloc(size_t size) {
-    FIND_NEXT(valloc);
-    return count_allocated(next(size), before);
+    unsigned before = blocks_counted;
+    return count_allocated(NEXT(valloc)(size), before);
 }
 
-/* Some allocators leave this one to libc, whose blocks they cannot measure. */
+/* jemalloc leaves this one to libc, whose blocks it cannot measure. */
 EXPORT void *pvalloc(size_t size) {
-    FIND_NEXT(pvalloc);
-    void *block = next(size);
-    return allocator_has((void *)next) ? count_allocated(block, before) : block;
+    unsigned before = blocks_counted;
+    void *block = NEXT(pvalloc)(size);
+    return allocator_has((void *)allocator.pvalloc) ? count_allocated(block, before) : block;
 }

@@ -2,10 +2,10 @@
  * of jemalloc and tcmalloc do not. All forms take at most three integer arguments. */
 #include "heap/allocator.h"
 
+#include "adapter/adapter.h"
+
 #include <dlfcn.h>
-#include <malloc.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 typedef void *(*new_call)(size_t size, uintptr_t second, uintptr_t third);
 typedef void (*delete_call)(void *block, uintptr_t second, uintptr_t third);
@@ -23,7 +23,14 @@ struct form {
 };
 
 static NOINLINE void find(struct form *form) {
-    void *next = allocator_next(form->name);
+    int saved_errno = errno;
+    takt_adapter_own_begin();
+    allocator_find();
+    void *next = dlsym(RTLD_NEXT, form->name);
+    if (!next)
+        dlerror();
+    takt_adapter_own_end();
+    errno = saved_errno;
     STORE(form->next, next);
     PUBLISH(form->state, !next ? ABSENT : allocator_has(next) ? ALLOCATORS : FOREIGN);
 }
@@ -76,18 +83,25 @@ ALWAYS_INLINE void do_delete(struct form *form, void *block, uintptr_t second, u
     }
 }
 
+/* Later, the search could wipe out a dlerror that the program has yet to read. */
+#define FORM(name, symbol, is_aligned)                                                             \
+    static struct form name##_form = {symbol, .aligned = (is_aligned)};                            \
+    __attribute__((constructor)) static void find_##name(void) {                                   \
+        find(&name##_form);                                                                        \
+    }
+
 #define NEW(name, symbol, is_aligned)                                                              \
+    FORM(name, symbol, is_aligned)                                                                 \
     EXPORT void *name(size_t size, uintptr_t second, uintptr_t third) __asm__(symbol);             \
     void *name(size_t size, uintptr_t second, uintptr_t third) {                                   \
-        static struct form form = {symbol, .aligned = (is_aligned)};                               \
-        return do_new(&form, __builtin_return_address(0), size, second, third);                    \
+        return do_new(&name##_form, __builtin_return_address(0), size, second, third);             \
     }
 
 #define DELETE(name, symbol)                                                                       \
+    FORM(name, symbol, false)                                                                      \
     EXPORT void name(void *block, uintptr_t second, uintptr_t third) __asm__(symbol);              \
     void name(void *block, uintptr_t second, uintptr_t third) {                                    \
-        static struct form form = {symbol, .state = UNKNOWN};                                      \
-        do_delete(&form, block, second, third);                                                    \
+        do_delete(&name##_form, block, second, third);                                             \
     }
 
 #define ALIGNED "St11align_val_t"

@@ -14,8 +14,10 @@ static void note_peak(struct profile *profile, struct loaded *loaded,
                            loaded->source->rank, .path.count = at == NONE ? 0 : nodes[at].depth};
     ARRAY_RESERVE(profile->job, peak->path, peak->path.count);
     for (; at != NONE && nodes[at].depth; at = nodes[at].above)
-        if (nodes[at].kind != NODE_LINK)
-            peak->path.items[nodes[at].depth - 1] = profile_name(profile, loaded, &nodes[at]);
+        if (nodes[at].kind != NODE_LINK) {
+            uint32_t name = profile_name(profile, loaded, &nodes[at]);
+            peak->path.items[nodes[at].depth - 1] = profile->names.items[name];
+        }
 }
 
 struct heap_peak heap_peak_of(struct profile *profile) {

@@ -8,7 +8,7 @@ struct heap_peak {
     int64_t bytes;
     int32_t pid;
     uint32_t rank;
-    ARRAY(uint32_t) path; /* Of the region in which it was reached. */
+    ARRAY(const char *) path; /* Of the region in which it was reached. */
 };
 
 struct heap_peak heap_peak_of(struct profile *profile);

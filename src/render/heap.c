@@ -29,12 +29,8 @@ void heap_write(const struct report *report, const struct terminal *terminal) {
         fprintf(stream, ", on rank %u", peak.rank);
     else if (report->profile->sources.count > 1)
         fprintf(stream, ", in process %d", peak.pid);
-    size_t first = peak.path.count > LONGEST_PATH ? peak.path.count - LONGEST_PATH : 0;
-    for (size_t step = first; step < peak.path.count; step++) {
-        fputs(step > first ? " > " : first ? ", reached in ... > " : ", reached in ", stream);
-        terminal_put_name(terminal, report->profile->names.items[peak.path.items[step]],
-                          WIDEST_STEP);
-    }
+    fputs(peak.path.count ? ", reached in " : "", stream);
+    terminal_put_path(terminal, peak.path.items, peak.path.count, LONGEST_PATH, WIDEST_STEP);
     fputc('\n', stream);
 }
 
@@ -43,11 +39,8 @@ void render_json_heap(const struct report *report, FILE *stream) {
     if (!peak.known)
         return;
     fprintf(stream,
-            ",\n  \"heap\": {\"peak_bytes\": %" PRId64 ", \"rank\": %u, \"pid\": %d, \"path\": [",
+            ",\n  \"heap\": {\"peak_bytes\": %" PRId64 ", \"rank\": %u, \"pid\": %d, \"path\": ",
             peak.bytes, peak.rank, peak.pid);
-    FOR_EACH (step, peak.path) {
-        fputs(step > peak.path.items ? ", " : "", stream);
-        put_json(stream, report->profile->names.items[*step]);
-    }
-    fputs("]}", stream);
+    put_json_strings(stream, peak.path.items, peak.path.count);
+    fputc('}', stream);
 }

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <new>
 #include <sys/wait.h>
@@ -79,6 +80,13 @@ extern "C" int throws_bad_alloc() {
     return 0;
 }
 
+static void keeps_dlerror() {
+    check(!dlopen("/no/such/library", RTLD_NOW));
+    operator delete[](operator new[](8, std::nothrow), std::nothrow);
+    free(valloc(8));
+    check(dlerror() != nullptr);
+}
+
 static void hold(size_t count, size_t size) {
     static thread_local void *blocks[20000];
     for (size_t i = 0; i < count; i++)
@@ -138,6 +146,8 @@ int main(int count, char **words) {
         forms();
     else if (strcmp(name, "throws") == 0)
         check(throws_bad_alloc());
+    else if (strcmp(name, "dlerror") == 0)
+        keeps_dlerror();
     else if (strcmp(name, "peak") == 0)
         peak();
     else if (strcmp(name, "threads") == 0)
