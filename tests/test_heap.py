@@ -38,7 +38,7 @@ def test_every_form_is_counted_once(takt, program, allocator):
     report.assert_clean()
     usable = dict(line.split() for line in takt.process.stdout.splitlines()
                   if not line.startswith("tcmalloc"))
-    assert len(usable) == 18
+    assert len(usable) == 19
     for name, size in usable.items():
         row, calls = report.rows[name], {"twice": 10, "none": 0}.get(name.split(":")[0], 5)
         assert counts(row) == (calls, calls), name

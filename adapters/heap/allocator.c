@@ -3,6 +3,7 @@
 #include "adapter/adapter.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 
 THREAD_LOCAL unsigned blocks_counted;
 
@@ -79,6 +80,15 @@ static bool sees_malloc(void) {
     return blocks_counted != before;
 }
 
+static bool is_glibc(void) {
+    if (!allocator_has((void *)gnu_get_libc_version))
+        return false;
+    void *block = allocator.malloc(1);
+    bool agrees = block && glibc_size_of(block) == usable_size(block);
+    allocator.free(block);
+    return agrees;
+}
+
 __attribute__((constructor)) static void at_load(void) {
     int saved_errno = errno;
     allocator_find();
@@ -88,6 +98,7 @@ __attribute__((constructor)) static void at_load(void) {
             program_invocation_short_name);
     else if (usable_size == no_size)
         takt_adapter_warn("--heap counts no bytes, as the allocator has no malloc_usable_size");
+    STORE(allocator.is_glibc, is_glibc());
     errno = saved_errno;
 }
 

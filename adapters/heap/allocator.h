@@ -9,8 +9,7 @@
 
 #define ALLOCATOR_CALLS(X)                                                                         \
     X(malloc)                                                                                      \
-    X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc)          \
-        X(pvalloc)
+    X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
 
 #define ALLOCATOR_MEMBER(name) __typeof__(name) *(name);
 
@@ -18,7 +17,15 @@
 extern struct allocator {
     ALLOCATOR_CALLS(ALLOCATOR_MEMBER)
     size_t (*size_of)(void *block);
+    bool is_glibc; /* Then glibc_size_of holds, and none of its calls comes back through ours. */
 } allocator;
+
+/* The word before a block has its chunk's size, and a bit that says it is mapped by itself. */
+ALWAYS_INLINE size_t glibc_size_of(const void *block) {
+    __asm__("" : "+r"(block)); /* The compiler knows where a block begins. */
+    size_t word = ((const size_t *)block)[-1];
+    return (word & ~(size_t)7) - (word & 2 ? 2 : 1) * sizeof word;
+}
 
 /* How many blocks this thread has counted. One of the allocator's calls may make another through
  * our wrapper, and is then not counted again. */

@@ -1,18 +1,36 @@
 /* The malloc family. libc's other calls, reallocarray among them, come through these. */
 #include "heap/allocator.h"
 
-EXPORT void *malloc(size_t size) {
+static NOINLINE void *any_malloc(size_t size) {
     unsigned before = blocks_counted;
     return count_allocated(allocator.malloc(size), before);
+}
+
+EXPORT void *malloc(size_t size) {
+    if (!LOAD(allocator.is_glibc))
+        return any_malloc(size);
+    void *block = allocator.malloc(size);
+    if (LIKELY(block))
+        takt_adapter_allocated(glibc_size_of(block));
+    return block;
+}
+
+static NOINLINE void any_free(void *block) {
+    size_t size = allocator.size_of(block);
+    unsigned before = blocks_counted;
+    allocator.free(block);
+    count_freed(size, before);
 }
 
 EXPORT void free(void *block) {
     if (!block)
         return;
-    size_t size = allocator.size_of(block);
-    unsigned before = blocks_counted;
+    if (!LOAD(allocator.is_glibc)) {
+        any_free(block);
+        return;
+    }
+    takt_adapter_freed(glibc_size_of(block));
     allocator.free(block);
-    count_freed(size, before);
 }
 
 EXPORT void *calloc(size_t count, size_t size) {

@@ -41,6 +41,7 @@ static void forms() {
     constexpr std::align_val_t line{256};
     form("malloc", [] { free(kept(malloc(100))); });
     form("malloc(0)", [] { free(kept(malloc(0))); }); // NOLINT(*UnixAPI)
+    form("mapped", [] { free(kept(malloc(40 << 20))); });
     form("calloc", [] { free(kept(calloc(30, 40))); });
     form("realloc(NULL)", [] { free(kept(realloc(nullptr, 70))); });
     form("aligned_alloc", [] { free(kept(aligned_alloc(64, 640))); });
