@@ -1,6 +1,6 @@
 #include "record/hardware.h"
 
-#include "base/compiler.h"
+#include "base/system.h"
 #include "record/hardware_meters.h"
 
 #include <errno.h>
@@ -43,9 +43,11 @@ static struct event_code codes[HARDWARE_FIELDS];
 static uint32_t encoded;
 
 static void encode_all(void) {
+    own_work_depth++;
     for (unsigned field = 0; field < HARDWARE_FIELDS; field++)
         for (const char *const *name = names[field]; *name && !(encoded >> field & 1); name++)
             encoded |= (uint32_t)!event_encode(*name, &codes[field]) << field;
+    own_work_depth--;
 }
 
 /* A stretch is its last reading less its first, and the sums wrap in between. */

@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "record/durations.h"
+#include "record/hardware_regions.h"
 #include "record/names.h"
 #include "record/process.h"
 #include "record/trace.h"
@@ -104,14 +105,16 @@ void nest_begin(struct thread *thread, const struct label *label) {
         frame->node = node;
     }
     echo(node, true);
+    if (is_timed(node) && node->watched)
+        tell_observer(thread, node);
+    if (is_timed(node) && thread->trace.on)
+        trace_prepare(thread);
+    if (recorder.settings.events)
+        hardware_charge(thread, node);
     if (!is_timed(node)) {
         thread_move(thread, node);
         return;
     }
-    if (node->watched)
-        tell_observer(thread, node);
-    if (thread->trace.on)
-        trace_prepare(thread);
     uint64_t now = recorder_ticks();
     if (thread->trace.on)
         trace_event(thread, now, TAG_BEGIN, node->id);
@@ -139,6 +142,8 @@ static void end_innermost(struct thread *thread, uint64_t now, enum ending endin
     } else {
         frame.before = node_at(current->entry.parent);
     }
+    if (recorder.settings.events && frame.node && ending != ENDING_DISCARDED)
+        hardware_charge(thread, NULL);
     if (is_timed(frame.node) && ending == ENDING_FINISHED) {
         if (thread->trace.on)
             trace_end(thread, now);
@@ -158,6 +163,21 @@ static void end_innermost(struct thread *thread, uint64_t now, enum ending endin
     }
     thread_move(thread, frame.before);
     echo(frame.node, false);
+}
+
+void nest_past(struct thread *thread, const struct label *label, uint64_t began, uint64_t ended) {
+    bool is_usual = !thread->frame_count && !thread->untracked &&
+                    thread_node(thread)->depth < recorder.settings.max_depth;
+    bool is_current = began >= LOAD(process->store.header->began_ticks);
+    struct node *node = is_usual && is_current ? place(thread, label, false) : NULL;
+    if (!node)
+        return;
+    echo(node, true);
+    if (thread->trace.on)
+        trace_event(thread, began, TAG_BEGIN, node->id);
+    thread_move(thread, node);
+    node->stamp = (int64_t)~began;
+    end_innermost(thread, MAX(began, ended), ENDING_FINISHED);
 }
 
 static bool key_matches(uint64_t open, uint64_t wanted) {

@@ -11,6 +11,9 @@ void nest_begin(struct thread *thread, const struct label *label);
 /* A key of 0 ends the innermost region, and KEY_LINK the innermost context. */
 void nest_end(struct thread *thread, const struct label *label);
 
+/* Records a call that is over. The thread must have recorded nothing else since it began. */
+void nest_past(struct thread *thread, const struct label *label, uint64_t began, uint64_t ended);
+
 /* While recording is off inside a recorded call, calls only have to be paired up. Does that, or
  * returns false if there is more to do. The thread is not held. */
 bool nest_skip(uint64_t key, bool begins);

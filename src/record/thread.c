@@ -127,6 +127,8 @@ static void catch_up(struct thread *thread) {
     if (thread->watch_changes != watch_changes)
         tree_rewatch(thread);
     thread->watch_changes = watch_changes;
+    if (thread->catches_up)
+        thread->catches_up(thread);
 }
 
 static struct thread *hold(struct thread *thread) {
@@ -166,7 +168,8 @@ static void shut_gates(struct thread *thread) {
 
 static void set_gates(struct thread *thread, bool enabled) {
     bool usual = enabled && !thread->frame_count && !thread->untracked &&
-                 recorder.clock == CLOCK_KIND_COUNTER && !recorder.settings.echo;
+                 recorder.clock == CLOCK_KIND_COUNTER && !recorder.settings.echo &&
+                 !recorder.settings.events;
     bool plain = usual && !thread->trace.on;
     bool traced = usual && thread->trace.page;
     bool counter = enabled && !thread->trace.on;

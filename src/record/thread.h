@@ -65,6 +65,7 @@ struct thread {
     struct registry watched;       /* Watched nodes, which the table leaves out. */
     const struct node *token_node; /* The call for which the observer has given `token`. */
     uint64_t token;
+    void (*catches_up)(struct thread *thread); /* A layer above, at each new epoch, or NULL. */
     int saved_errno;
     struct arena arena;
     struct thread_record *record;
