@@ -14,6 +14,9 @@ int api_fail(int code, const char *message);
 /* Fails the job if an argument is NULL. */
 void api_require(struct job *job, const void *argument, const char *name);
 
+/* Adds the name of every counter that the program has made. */
+void api_add_counters(struct job *job, struct texts *counters);
+
 /* Metrics with the program's counters and definitions, over `counters`. */
 struct metrics *api_metrics(struct job *job, struct texts *counters);
 

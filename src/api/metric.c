@@ -35,6 +35,11 @@ static bool is_superseded(const struct given *given, const struct given **later,
     return false;
 }
 
+void api_add_counters(struct job *job, struct texts *counters) {
+    for (const struct takt_counter *counter = counter_newest(); counter; counter = counter->older)
+        texts_add(job, counters, counter->name);
+}
+
 struct metrics *api_metrics(struct job *job, struct texts *counters) {
     struct metrics *metrics = job_alloc(job, 1, sizeof *metrics);
     *metrics = (struct metrics){job, .counters = counters};
@@ -42,8 +47,7 @@ struct metrics *api_metrics(struct job *job, struct texts *counters) {
     for (const struct given *given = ACQUIRE(newest); given; given = given->older)
         if (!is_superseded(given, list.items, list.count))
             *ARRAY_PUSH(job, list) = given;
-    for (const struct takt_counter *counter = counter_newest(); counter; counter = counter->older)
-        texts_add(job, counters, counter->name);
+    api_add_counters(job, counters);
     while (list.count)
         apply(metrics, list.items[--list.count]);
     return metrics;

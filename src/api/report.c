@@ -1,10 +1,9 @@
 /* Reports and figures for the calling process. */
-#include "render/report.h"
+#include "api/report.h"
 #include "api/call.h"
 
 #include <stdlib.h>
 #include <takt/context.h>
-#include <takt/report.h>
 
 /* A caller built against an older header has a shorter struct, and a newer one a longer. */
 static takt_report_options read_options(struct job *job, const takt_report_options *given) {
@@ -23,9 +22,9 @@ static takt_report_options read_options(struct job *job, const takt_report_optio
     return options;
 }
 
-static struct report *prepare(struct job *job, const takt_report_options *given) {
-    takt_report_options options = read_options(job, given);
-    struct query query = {
+struct query request_query(struct job *job, const struct request *request) {
+    takt_report_options options = read_options(job, request->options);
+    return (struct query){
         .format = options.format,
         .flat = options.view == TAKT_VIEW_FLAT,
         .threads = options.per_thread,
@@ -38,58 +37,50 @@ static struct report *prepare(struct job *job, const takt_report_options *given)
         .filter = options.filter,
         .focus = options.here ? (uint32_t)takt_context_get() : 0, /* Its low half is a node's id. */
     };
+}
+
+void request_deliver(struct request *request, struct report *report) {
+    if (request->target == TO_PATH) {
+        api_require(report->job, request->path, "path");
+        report_save(report, request->path);
+        return;
+    }
+    if (request->target == TO_STRING &&
+        !(request->stream = open_memstream(&request->string, &request->length)))
+        job_fail(report->job, ENOMEM, "out of memory");
+    api_require(report->job, request->stream, "stream");
+    report_write(report, request->stream, "the stream");
+}
+
+char *request_string(struct request *request, int result) {
+    int saved_errno = errno;
+    if (request->stream)
+        fclose(request->stream);
+    if (result)
+        free(request->string);
+    errno = saved_errno;
+    return result ? NULL : request->string;
+}
+
+static void report_self(struct job *job, void *data) {
+    struct query query = request_query(job, data);
     struct profile *profile = api_profile(job);
     struct report *report = report_plan(api_metrics(job, &profile->counters), &query);
     report_fill(report, profile);
-    return report;
-}
-
-struct request {
-    const takt_report_options *options;
-    FILE *stream;
-    const char *path;
-    char *string;
-    size_t length;
-};
-
-static void print(struct job *job, void *data) {
-    const struct request *request = data;
-    api_require(job, request->stream, "stream");
-    report_write(prepare(job, request->options), request->stream, "the stream");
+    request_deliver(data, report);
 }
 
 int takt_report_print(FILE *stream, const takt_report_options *options) {
-    return api_call(print, &(struct request){options, .stream = stream});
-}
-
-static void save(struct job *job, void *data) {
-    const struct request *request = data;
-    api_require(job, request->path, "path");
-    report_save(prepare(job, request->options), request->path);
+    return api_call(report_self, &(struct request){options, TO_STREAM, .stream = stream});
 }
 
 int takt_report_write(const char *path, const takt_report_options *options) {
-    return api_call(save, &(struct request){options, .path = path});
-}
-
-static void print_to_memory(struct job *job, void *data) {
-    struct request *request = data;
-    request->stream = open_memstream(&request->string, &request->length);
-    if (!request->stream)
-        job_fail(job, ENOMEM, "out of memory");
-    print(job, request);
+    return api_call(report_self, &(struct request){options, TO_PATH, .path = path});
 }
 
 char *takt_report_string(const takt_report_options *options) {
-    struct request request = {.options = options};
-    int result = api_call(print_to_memory, &request);
-    int saved_errno = errno;
-    if (request.stream)
-        fclose(request.stream);
-    if (result)
-        free(request.string);
-    errno = saved_errno;
-    return result ? NULL : request.string;
+    struct request request = {options, .target = TO_STRING};
+    return request_string(&request, api_call(report_self, &request));
 }
 
 struct lookup {

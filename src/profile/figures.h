@@ -25,6 +25,7 @@ struct figures {
     int64_t mpi_ns; /* The part of the total that was spent in MPI. */
     int64_t min_ns; /* These two mean nothing while `calls` is 0. */
     int64_t max_ns;
+    /* All above is sent between ranks as it is. */
     tally_list durations; /* Calls by their length, 128 keys to a doubling. */
     tally_list counters;  /* By the counter's index in the profile. Children are included. */
 };
