@@ -66,8 +66,8 @@ TAKT_MPI_LOCAL_ int takt_mpi_send_(const void *bytes, size_t length, int to, voi
 TAKT_MPI_LOCAL_ int takt_mpi_receive_(void *bytes, size_t length, int from, void *data) {
     struct takt_mpi_link_ *link = TAKT_MPI_CAST_(struct takt_mpi_link_ *, data);
     MPI_Status status;
-    return !takt_mpi_connect_(link) ||
-           PMPI_Recv(bytes, TAKT_MPI_CAST_(int, length), MPI_BYTE, from, 0, link->own, &status) != MPI_SUCCESS;
+    return !takt_mpi_connect_(link) || PMPI_Recv(bytes, TAKT_MPI_CAST_(int, length), MPI_BYTE, from,
+                                                 0, link->own, &status) != MPI_SUCCESS;
 }
 
 TAKT_MPI_LOCAL_ int takt_mpi_open_(struct takt_mpi_link_ *link, MPI_Comm comm) {
@@ -125,18 +125,21 @@ TAKT_MPI_LOCAL_ void takt_mpi_begin(MPI_Comm comm, const char *name) {
  *
  * Returns 0 or -errno, the same on every rank. It is -EINVAL, at once, before MPI_Init, after
  * MPI_Finalize, and for MPI_COMM_NULL or an intercommunicator. */
-TAKT_MPI_LOCAL_ int takt_mpi_print(MPI_Comm comm, FILE *stream, const takt_report_options *options) {
+TAKT_MPI_LOCAL_ int takt_mpi_print(MPI_Comm comm, FILE *stream,
+                                   const takt_report_options *options) {
     TAKT_MPI_CALL_(comm, takt_group_print, stream, options);
 }
 
 /** The same, over the file at rank 0's `path`. */
-TAKT_MPI_LOCAL_ int takt_mpi_write(MPI_Comm comm, const char *path, const takt_report_options *options) {
+TAKT_MPI_LOCAL_ int takt_mpi_write(MPI_Comm comm, const char *path,
+                                   const takt_report_options *options) {
     TAKT_MPI_CALL_(comm, takt_group_write, path, options);
 }
 
 /** The same, as a string that the caller releases with free(). `*string` becomes NULL on the other
  * ranks and on failure. */
-TAKT_MPI_LOCAL_ int takt_mpi_string(MPI_Comm comm, char **string, const takt_report_options *options) {
+TAKT_MPI_LOCAL_ int takt_mpi_string(MPI_Comm comm, char **string,
+                                    const takt_report_options *options) {
     if (string)
         *string = TAKT_NULL_;
     TAKT_MPI_CALL_(comm, takt_group_string, string, options);
@@ -144,7 +147,8 @@ TAKT_MPI_LOCAL_ int takt_mpi_string(MPI_Comm comm, char **string, const takt_rep
 
 /** Evaluates `expression`, such as "t_max / t_avg", for the regions called `region` on all ranks.
  * Every rank gets the value. Returns 0, -ENOENT if no rank has such a region, or -errno. */
-TAKT_MPI_LOCAL_ int takt_mpi_metric_value(MPI_Comm comm, const char *region, const char *expression, double *value) {
+TAKT_MPI_LOCAL_ int takt_mpi_metric_value(MPI_Comm comm, const char *region, const char *expression,
+                                          double *value) {
     TAKT_MPI_CALL_(comm, takt_group_metric_value, region, expression, value);
 }
 

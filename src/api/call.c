@@ -1,6 +1,7 @@
 #include "api/call.h"
 
 #include "base/libm.h"
+#include "base/system.h"
 #include "record/process.h"
 
 #include <pthread.h>
@@ -25,11 +26,13 @@ static void make_key(void) {
 
 static void keep_message(const char *message) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    own_work_depth++;
     pthread_once(&once, make_key);
     char *old = has_key ? pthread_getspecific(message_key) : NULL;
     char *copy = has_key ? strdup(message) : NULL;
     message_lost = !copy || pthread_setspecific(message_key, copy) != 0;
     free(message_lost ? copy : old);
+    own_work_depth--;
 }
 
 const char *takt_error(void) {
@@ -49,7 +52,9 @@ int api_fail(int code, const char *message) {
 int api_call(void (*work)(struct job *job, void *data), void *data) {
     int saved_errno = errno;
     /* Simulations often trap on invalid operations, and a missing value is a NaN. */
+    own_work_depth++;
     const struct libm *maths = libm();
+    own_work_depth--;
     if (!maths)
         return api_fail(ENOENT, "the C maths library cannot be loaded");
     fenv_t environment;

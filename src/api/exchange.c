@@ -1,6 +1,7 @@
 #include "api/exchange.h"
 
 #include "api/call.h"
+#include "base/system.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -16,7 +17,8 @@ static void fail(struct exchange *exchange, int code, const char *reason) {
         return;
     exchange->code = code;
     int used = exchange->group.ranks == 1 ? 0
-                   : snprintf(exchange->message, JOB_MESSAGE_SIZE, "rank %d: ", exchange->group.rank);
+                                          : snprintf(exchange->message, JOB_MESSAGE_SIZE,
+                                                     "rank %d: ", exchange->group.rank);
     text_copy(exchange->message + used, JOB_MESSAGE_SIZE - (size_t)used, reason);
 }
 
@@ -26,7 +28,8 @@ static void send_to(struct exchange *exchange, int64_t peer, struct parcel parce
     struct envelope envelope = {exchange->code, exchange->code ? strlen(bytes) + 1 : parcel.size};
     int error = group->send(&envelope, sizeof envelope, (int)peer, group->data);
     for (size_t at = 0; !error && at < envelope.length; at += TAKT_GROUP_MESSAGE_SIZE)
-        error = group->send(bytes + at, MIN(envelope.length - at, TAKT_GROUP_MESSAGE_SIZE), (int)peer, group->data);
+        error = group->send(bytes + at, MIN(envelope.length - at, TAKT_GROUP_MESSAGE_SIZE),
+                            (int)peer, group->data);
     if (error)
         fail(exchange, EIO, "a message could not be sent");
 }
@@ -36,7 +39,8 @@ static NOINLINE int receive_bytes(const takt_group *group, int peer, char *bytes
     char dropped[TAKT_GROUP_MESSAGE_SIZE];
     int error = 0;
     for (size_t at = 0; !error && at < length; at += sizeof dropped)
-        error = group->receive(bytes ? bytes + at : dropped, MIN(length - at, sizeof dropped), peer, group->data);
+        error = group->receive(bytes ? bytes + at : dropped, MIN(length - at, sizeof dropped), peer,
+                               group->data);
     return error;
 }
 
@@ -118,6 +122,7 @@ struct parcel exchange_round(struct exchange *exchange, struct job *job, const s
 
 int exchange_close(struct exchange *exchange, int result) {
     int saved_errno = errno;
+    own_work_depth++;
     if (result)
         fail(exchange, -result, takt_error());
     while (exchange->rounds_left) {
@@ -125,6 +130,7 @@ int exchange_close(struct exchange *exchange, int result) {
         pass_on(exchange, (struct parcel){0});
     }
     free(exchange->large);
+    own_work_depth--;
     errno = saved_errno;
     return exchange->code ? api_fail(exchange->code, exchange->message) : 0;
 }

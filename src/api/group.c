@@ -92,11 +92,13 @@ static void report(struct job *job, void *data) {
     meeting->report = report_plan(metrics, &query);
     if (meeting->exchange.group.ranks > 1)
         columns_plan_ranks(meeting->report);
-    merge(meeting, metrics, (struct table_request){query.flat, .focus = query.focus}, conclude_report);
+    merge(meeting, metrics, (struct table_request){query.flat, .focus = query.focus},
+          conclude_report);
 }
 
 int takt_group_print(const takt_group *group, FILE *stream, const takt_report_options *options) {
-    return hold(group, &(struct meeting){.request = {options, TO_STREAM, .stream = stream}}, report);
+    return hold(group, &(struct meeting){.request = {options, TO_STREAM, .stream = stream}},
+                report);
 }
 
 int takt_group_write(const takt_group *group, const char *path,
@@ -133,13 +135,15 @@ static void evaluate(struct job *job, void *data) {
     api_require(job, meeting->value, "value");
     struct metrics *metrics = convene(job, meeting);
     meeting->expression = metric_compile(metrics, meeting->text);
-    struct parcel answer = merge(meeting, metrics, (struct table_request){.flat = true}, conclude_value);
+    struct parcel answer =
+        merge(meeting, metrics, (struct table_request){.flat = true}, conclude_value);
     parcel_take(&answer, meeting->value, sizeof *meeting->value);
 }
 
 int takt_group_metric_value(const takt_group *group, const char *region, const char *expression,
                             double *value) {
-    return hold(group, &(struct meeting){.region = region, .text = expression, .value = value}, evaluate);
+    return hold(group, &(struct meeting){.region = region, .text = expression, .value = value},
+                evaluate);
 }
 
 int takt_group_refuse_(const char *reason) {

@@ -77,7 +77,8 @@ static void put_rows(const struct partial *partial, struct parcel *parcel) {
         put_tally(parcel, &row->figures.durations);
         put_tally(parcel, &row->figures.counters);
         for (size_t i = 0; i < partial->metrics->reductions.count; i++)
-            parcel_put(parcel, row->reduced ? &row->reduced[i] : &(struct spread){0}, sizeof(struct spread));
+            parcel_put(parcel, row->reduced ? &row->reduced[i] : &(struct spread){0},
+                       sizeof(struct spread));
     }
 }
 
@@ -156,8 +157,12 @@ static void take_totals(struct partial *partial, struct parcel *parcel) {
 void partial_pack(const struct partial *partial, struct parcel *parcel) {
     const struct profile *profile = partial->profile;
     const struct ranks *ranks = &partial->table->by_rank;
-    struct totals totals = {profile->threads, profile->calls, profile->cost_ns, profile->wall_ns,
-                            partial->table->region_time_ns, ranks->all_pairs,
+    struct totals totals = {profile->threads,
+                            profile->calls,
+                            profile->cost_ns,
+                            profile->wall_ns,
+                            partial->table->region_time_ns,
+                            ranks->all_pairs,
                             .unlisted_warnings = partial->unlisted_warnings};
     memcpy(totals.incidents, profile->incidents, sizeof totals.incidents);
     parcel_put_number(parcel, partial->signature);
@@ -183,7 +188,8 @@ void partial_absorb(struct partial *partial, struct parcel *parcel) {
     if (signature != partial->signature)
         job_fail(job, EINVAL,
                  "rank %" PRIu64 " has other options, other metrics or another version of takt; "
-                 "they must be the same on every rank", sender);
+                 "they must be the same on every rank",
+                 sender);
     take_totals(partial, parcel);
     for (uint64_t left = parcel_take_number(parcel); left; left--)
         parcel_take(parcel, ARRAY_PUSH(job, ranks->list), sizeof(struct rank));
@@ -203,10 +209,12 @@ static void name_witnesses(struct partial *partial) {
         if (witnesses->count == 1)
             PROFILE_WARN(profile, "rank %u: %s", witnesses->first, text);
         else
-            PROFILE_WARN(profile, "rank %u and %u more: %s", witnesses->first, witnesses->count - 1, text);
+            PROFILE_WARN(profile, "rank %u and %u more: %s", witnesses->first, witnesses->count - 1,
+                         text);
     }
     if (partial->unlisted_warnings)
-        PROFILE_WARN(profile, "other ranks have %" PRIu64 " more warnings", partial->unlisted_warnings);
+        PROFILE_WARN(profile, "other ranks have %" PRIu64 " more warnings",
+                     partial->unlisted_warnings);
 }
 
 void partial_finish(struct partial *partial) {

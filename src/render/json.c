@@ -1,5 +1,6 @@
 /* The JSON report. */
 #include "profile/summary.h"
+#include "render/heap.h"
 #include "render/output.h"
 #include "render/sections.h"
 #include "render/view.h"
@@ -135,5 +136,6 @@ void render_json(struct report *report, FILE *stream) {
     render_json_ranks(report, stream);
     render_json_gpu(report, stream);
     render_json_tasks(report, stream);
+    render_json_heap(report, stream);
     fputs("\n}\n", stream);
 }

@@ -1,5 +1,6 @@
 /* The text report: a heading, the tables, and a footer with the cost and what went wrong. */
 #include "render/grid.h"
+#include "render/heap.h"
 #include "render/output.h"
 #include "render/samples_text.h"
 #include "render/sections.h"
@@ -110,6 +111,8 @@ static void put_footer(const struct report *report, const struct terminal *termi
         fprintf(stream, " %s", readable((double)total->value, UNIT_COUNT, false).text);
     }
     fputs(totals->count ? "\n" : "", stream);
+    if (!report->query.focus)
+        heap_write(report, terminal);
     terminal_paint(terminal, PAINT_DIM);
     if (folded)
         fprintf(stream, "%s small rows are folded; --fold 0 shows them\n",
