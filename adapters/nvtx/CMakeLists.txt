@@ -1,0 +1,6 @@
+if(NOT TAKT_NVTX_INCLUDES)
+  message(STATUS "takt: nvtx3/nvToolsExt.h (CUDA toolkit) was not found, so NVTX is not recorded")
+  return()
+endif()
+takt_adapter(nvtx hooks.c names.c ranges.c)
+target_include_directories(takt_adapter_nvtx SYSTEM PRIVATE ${TAKT_NVTX_INCLUDES})
