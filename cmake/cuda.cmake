@@ -59,3 +59,8 @@ function(takt_find_cuda)
 endfunction()
 
 takt_find_cuda()
+
+# Run with cmake -P, the exit status tells whether there is a toolkit.
+if(CMAKE_SCRIPT_MODE_FILE AND NOT TAKT_CUDA_INCLUDES)
+  message(FATAL_ERROR "No CUDA toolkit was found")
+endif()

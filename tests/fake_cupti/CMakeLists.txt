@@ -1,0 +1,47 @@
+# The fake libraries go in lib/, which the tests put on LD_LIBRARY_PATH. None is ever installed.
+set(facts ${CMAKE_CURRENT_BINARY_DIR}/real_cupti)
+file(REMOVE ${facts})
+set(version 0)
+if(TAKT_CUDA_INCLUDES)
+  list(GET TAKT_CUDA_INCLUDES -1 folder)
+  file(STRINGS ${folder}/cupti_version.h version REGEX "define CUPTI_API_VERSION")
+  string(REGEX REPLACE "[^0-9]" "" version "${version}")
+endif()
+if(NOT TAKT_CUPTI_LIBRARY OR version LESS 130000)
+  message(STATUS "takt: the GPU tests will be skipped: CUPTI 13 and its headers were not found")
+  return()
+endif()
+file(WRITE ${facts} ${TAKT_CUPTI_LIBRARY})
+
+set(CMAKE_C_VISIBILITY_PRESET default)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
+include_directories(. ../gpu ../programs ${PROJECT_SOURCE_DIR}/include)
+include_directories(SYSTEM ${TAKT_CUDA_INCLUDES})
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
+
+function(takt_fake target name version)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+endfunction()
+
+file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.c)
+file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
+takt_fake(fake_driver cuda 1 ${driver_sources})
+takt_fake(fake_cupti cupti 13 ${cupti_sources})
+takt_fake(fake_nvml nvidia-ml 1 nvml.c)
+target_compile_definitions(fake_cupti PRIVATE REAL_CUPTI="${TAKT_CUPTI_LIBRARY}")
+target_link_libraries(fake_cupti PRIVATE fake_driver)
+target_link_libraries(fake_nvml PRIVATE fake_driver)
+
+add_library(fake_player MODULE player.c)
+target_link_libraries(fake_player PRIVATE fake_driver)
+
+add_executable(fake_breaches breaches.c)
+target_link_libraries(fake_breaches PRIVATE fake_cupti fake_driver)
+
+# The programs of tests/gpu/run, against the fake.
+add_executable(fake_questions ../gpu/questions.c)
+add_executable(fake_workload ../gpu/workload.c)
+target_link_libraries(fake_questions PRIVATE fake_cupti fake_driver)
+target_link_libraries(fake_workload PRIVATE fake_driver takt)
