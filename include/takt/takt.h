@@ -11,10 +11,17 @@
 #include <takt/context.h>
 #include <takt/control.h>
 #include <takt/counter.h>
+#include <takt/gpu.h>
+#include <takt/group.h>
+#include <takt/listener.h>
+#include <takt/measurement.h>
+#include <takt/memory.h>
 #include <takt/metric.h>
 #include <takt/region.h>
 #include <takt/report.h>
+#include <takt/request.h>
 #include <takt/sample.h>
+#include <takt/task.h>
 #include <takt/trace.h>
 
 #endif

@@ -7,6 +7,8 @@
 #include "sample/poller.h"
 #include "sample/state.h"
 
+#include <takt/gpu.h>
+
 void takt_sample_start(const char *name) {
     if (!takt_wants_(0))
         return;
@@ -70,6 +72,12 @@ int takt_sample_region(const char *patterns) {
     return STARTED(automatic_add_regions(patterns));
 }
 
+int takt_sample_kernel(const char *patterns) {
+    if (!patterns)
+        return api_fail(EINVAL, "the argument 'patterns' is NULL");
+    return STARTED(automatic_add_kernels(patterns));
+}
+
 static bool is_fraction(double value) {
     return __builtin_isgreaterequal(value, 0.0) && __builtin_islessequal(value, 1.0);
 }
@@ -82,8 +90,8 @@ int takt_sample_metric_trigger(bool on, double utilisation, double bandwidth) {
 }
 
 void takt_sample_reading(double utilisation, double bandwidth, double efficiency) {
-    automatic_reading(
-        (takt_reading){clock_ns(CLOCK_MONOTONIC), utilisation, bandwidth, efficiency});
+    automatic_reading((takt_reading){clock_ns(CLOCK_MONOTONIC), utilisation, bandwidth, efficiency},
+                      true);
 }
 
 size_t takt_sample_history(takt_reading *readings, size_t room) {

@@ -9,35 +9,65 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct targets {
+struct targets {
     const struct targets *older;
+    uint32_t count; /* Of this list and the older ones. */
     char patterns[];
-} * newest;
+};
+
+static const struct targets *regions;
+static const struct targets *kernels;
 
 static struct metric_trigger metrics;
 static uint32_t metrics_lock;
+static bool program_gives_readings;
 
-int automatic_add_regions(const char *patterns) {
+static int add_targets(const struct targets **newest, const char *patterns) {
     size_t size = strlen(patterns) + 1;
+    own_work_depth++;
     struct targets *targets = malloc(sizeof *targets + size);
+    own_work_depth--;
     if (!targets)
         return -ENOMEM;
     memcpy(targets->patterns, patterns, size);
     struct shield shield;
     process_lock(&shield);
-    targets->older = newest;
-    PUBLISH(newest, targets);
-    STORE(recorder.watch_changes, recorder.watch_changes + 1);
-    threads_interrupt();
+    targets->older = *newest;
+    targets->count = *newest ? (*newest)->count + 1 : 1;
+    PUBLISH(*newest, targets);
+    if (newest == &regions) {
+        STORE(recorder.watch_changes, recorder.watch_changes + 1);
+        threads_interrupt();
+    }
     process_unlock(&shield);
     return 0;
 }
 
-bool automatic_watches(const char *name) {
-    const struct targets *targets = ACQUIRE(newest);
+static bool is_target(const struct targets *targets, const char *name) {
     while (targets && !patterns_match(targets->patterns, name))
         targets = targets->older;
     return targets;
+}
+
+int automatic_add_regions(const char *patterns) {
+    return add_targets(&regions, patterns);
+}
+
+int automatic_add_kernels(const char *patterns) {
+    return add_targets(&kernels, patterns);
+}
+
+bool automatic_watches(const char *name) {
+    return is_target(ACQUIRE(regions), name);
+}
+
+uint32_t automatic_kernel_lists(void) {
+    const struct targets *newest = ACQUIRE(kernels);
+    return newest ? newest->count : 0;
+}
+
+bool automatic_wants_kernel(const char *name) {
+    return is_target(ACQUIRE(kernels), name);
 }
 
 uint64_t automatic_region_begins(const char *name) {
@@ -67,11 +97,21 @@ void automatic_set_metrics(bool on, double utilisation, double bandwidth) {
     release(&shield);
 }
 
-void automatic_reading(takt_reading reading) {
+void automatic_reading(takt_reading reading, bool from_program) {
     struct shield shield;
     take(&shield);
-    metric_update(&metrics, reading);
+    program_gives_readings |= from_program;
+    if (from_program || !program_gives_readings)
+        metric_update(&metrics, reading);
     release(&shield);
+}
+
+bool automatic_wants_readings(void) {
+    struct shield shield;
+    take(&shield);
+    bool wanted = metrics.on && !program_gives_readings;
+    release(&shield);
+    return wanted;
 }
 
 size_t automatic_history(takt_reading *readings, size_t room) {

@@ -130,3 +130,15 @@ void phase_close_at_exit(void) {
 uint64_t phase_ticket(void) {
     return ACQUIRE(sampling) ? LOAD(sampling->ticket) : 0;
 }
+
+uint64_t phase_describe(uint32_t *name) {
+    *name = 0;
+    if (!phase_ticket())
+        return 0;
+    struct shield shield;
+    sampling_lock(&shield);
+    uint64_t ticket = sampling->ticket;
+    *name = sampling->phase ? sampling->phase->name : 0;
+    sampling_unlock(&shield);
+    return ticket;
+}

@@ -24,3 +24,6 @@ void phase_close_at_exit(void);
 
 /* The ticket of the open phase, or 0. */
 uint64_t phase_ticket(void);
+
+/* The same, with the id of the phase's name, or 0. */
+uint64_t phase_describe(uint32_t *name);

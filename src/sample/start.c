@@ -36,6 +36,8 @@ static void at_end(bool for_good) {
 
 static int start_triggers(const struct settings *settings) {
     int error = settings->sample_region ? automatic_add_regions(settings->sample_region) : 0;
+    if (!error && settings->sample_kernel)
+        error = automatic_add_kernels(settings->sample_kernel);
     int64_t thresholds[2];
     if (settings->sample_metrics && thresholds_parse(settings->sample_metrics, thresholds))
         automatic_set_metrics(true, (double)thresholds[0] / 1e6, (double)thresholds[1] / 1e6);

@@ -1,0 +1,11 @@
+/* CUPTI's records of kernels, copies and memsets. The caller has the control lock. */
+#pragma once
+
+#include "library.h"
+
+/* On failure nothing is left enabled. */
+CUptiResult activity_enable(void);
+void activity_disable(void);
+
+/* Takes in the buffers whose work has all finished, or under `forced` every buffer. */
+void activity_flush(bool forced);

@@ -1,0 +1,9 @@
+/* What CUPTI tells the adapter, on the program's own threads. */
+#pragma once
+
+#include "library.h"
+
+void CUPTIAPI callbacks_hear(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                             const void *data);
+
+CUptiResult callbacks_enable(void);

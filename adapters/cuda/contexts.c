@@ -1,0 +1,98 @@
+#include "contexts.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define CAPTURE_PATIENCE_NS INT64_C(60000000000)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct context *newest;
+static uint32_t captures;
+static uint32_t waits;
+
+struct context *contexts_newest(void) {
+    return ACQUIRE(newest);
+}
+
+static struct context *with_handle(CUcontext handle) {
+    struct context *context = contexts_newest();
+    while (context && ACQUIRE(context->handle) != handle)
+        context = context->older;
+    return context;
+}
+
+struct context *contexts_find(CUcontext handle) {
+    return handle ? with_handle(handle) : NULL;
+}
+
+static struct context *add(CUcontext handle, uint32_t device) {
+    struct context *context = with_handle(NULL);
+    if (!context && (context = calloc(1, sizeof *context))) {
+        context->older = newest;
+        PUBLISH(newest, context);
+    }
+    if (context) {
+        STORE(context->device, device);
+        STORE(context->refused, false);
+        PUBLISH(context->handle, handle);
+    }
+    return context;
+}
+
+struct context *contexts_add(CUcontext handle) {
+    struct context *context = contexts_find(handle);
+    uint32_t device = 0;
+    if (context || !handle || cupti.GetDeviceId(handle, &device) != CUPTI_SUCCESS)
+        return context;
+    pthread_mutex_lock(&lock);
+    context = with_handle(handle);
+    context = context ? context : add(handle, device);
+    pthread_mutex_unlock(&lock);
+    return context;
+}
+
+static struct {
+    CUresult (*current)(void);
+    CUresult (*any)(CUcontext); /* From CUDA 13. */
+} synchronise;
+
+static void find_synchronise(void) {
+    synchronise.current = (__typeof__(synchronise.current))driver_find("cuCtxSynchronize");
+    synchronise.any = (__typeof__(synchronise.any))driver_find("cuCtxSynchronize_v2");
+}
+
+/* A kernel's failure is for the program to find: it stays with the context. */
+bool contexts_wait(const struct context *context, bool is_current) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_synchronise);
+    CUcontext handle = ACQUIRE(context->handle);
+    ORDERED_STEP(waits, 1);
+    bool can =
+        handle && !ORDERED(captures) && (is_current ? !!synchronise.current : !!synchronise.any);
+    if (can && is_current)
+        synchronise.current();
+    else if (can)
+        synchronise.any(handle);
+    ORDERED_STEP(waits, -1);
+    return can;
+}
+
+/* A wait of ours that overlapped the capture would spoil it. */
+void contexts_capture_begins(void) {
+    ORDERED_STEP(captures, 1);
+    await_zero(&waits, CAPTURE_PATIENCE_NS);
+}
+
+void contexts_capture_ends(void) {
+    uint32_t count = ORDERED(captures);
+    while (count && !__atomic_compare_exchange_n(&captures, &count, count - 1, false,
+                                                 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        ;
+}
+
+bool await_zero(const uint32_t *count, int64_t patience_ns) {
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    while (ORDERED(*count) && clock_ns(CLOCK_MONOTONIC) - began_ns < patience_ns)
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    return !ORDERED(*count);
+}

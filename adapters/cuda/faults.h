@@ -1,0 +1,23 @@
+/* What went wrong with CUPTI, as a cause and a cure. */
+#pragma once
+
+#include "library.h"
+
+#define NOT_RECORDED "GPU work is not recorded: "
+#define NOT_SAMPLED "the GPU is not sampled: "
+
+/* Faults that CUPTI has no code for. */
+#define FAULT_NO_REASONS ((CUptiResult)1001)
+#define FAULT_TOO_OLD ((CUptiResult)1002)
+
+void fault_describe(CUptiResult result, char problem[PROBLEM_SIZE]);
+
+/* The same for a refused subscription. `holder` names the tool that has it, or is empty. */
+void fault_describe_subscription(CUptiResult result, const char *holder,
+                                 char problem[PROBLEM_SIZE]);
+
+/* Warns of a fault after `outcome`, unless one with this code has been warned of. */
+void fault_report(const char *outcome, CUptiResult result);
+
+/* Whether this is the first call with this flag. */
+bool first_time(bool *flag);
