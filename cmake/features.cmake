@@ -33,6 +33,12 @@ if(NOT ZLIB_FOUND)
   message(STATUS "takt: zlib (zlib1g-dev) was not found, so pprof exports will stay uncompressed")
 endif()
 
+# Only its headers, as for libdw.
+find_path(PFM_INCLUDE perfmon/pfmlib_perf_event.h)
+if(NOT PFM_INCLUDE)
+  message(STATUS "takt: libpfm4 (libpfm4-dev) was not found, so there are no hardware counters")
+endif()
+
 # Only its headers: the library is loaded when a report first needs a name.
 find_path(LIBDW_INCLUDE elfutils/libdwfl.h)
 if(NOT LIBDW_INCLUDE)
