@@ -1,5 +1,6 @@
 /* Reports and metrics over a group, in two rounds. The first gives every rank the same list of
  * counters, so that all compile the metrics alike. The second merges their tables. */
+#include "adapter/gpu.h"
 #include "api/call.h"
 #include "api/exchange.h"
 #include "api/report.h"
@@ -88,6 +89,7 @@ static void report(struct job *job, void *data) {
     struct query query = request_query(job, &meeting->request);
     if (query.threads)
         job_fail(job, EINVAL, "a report over a group cannot be per_thread");
+    gpu_catch_up();
     struct metrics *metrics = convene(job, meeting);
     meeting->report = report_plan(metrics, &query);
     if (meeting->exchange.group.ranks > 1)

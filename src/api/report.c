@@ -1,5 +1,6 @@
 /* Reports and figures for the calling process. */
 #include "api/report.h"
+#include "adapter/gpu.h"
 #include "api/call.h"
 
 #include <stdlib.h>
@@ -64,6 +65,7 @@ char *request_string(struct request *request, int result) {
 
 static void report_self(struct job *job, void *data) {
     struct query query = request_query(job, data);
+    gpu_catch_up();
     struct profile *profile = api_profile(job);
     struct report *report = report_plan(api_metrics(job, &profile->counters), &query);
     report_fill(report, profile);

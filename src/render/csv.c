@@ -1,5 +1,4 @@
 /* The CSV report, as RFC 4180 has it, but with plain line ends. */
-#include "base/text.h"
 #include "render/columns.h"
 #include "render/output.h"
 #include "render/view.h"
@@ -8,36 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Writes names joined by slashes as one cell. */
-static void put_cell(FILE *stream, const char *const *names, size_t count, bool is_path) {
-    /* A spreadsheet would run a cell that starts like this. A leading apostrophe makes it text,
-     * and gets one itself so that names stay distinct. */
-    const char *start = names[0] + strspn(names[0], " \n");
-    bool guarded = *start && strchr("=+-@\t'", *start);
-    bool quoted = guarded;
-    for (size_t i = 0; i < count; i++)
-        quoted |= strpbrk(names[i], ",;\"\n\t ") != NULL;
-    fputs(quoted ? "\"" : "", stream);
-    fputs(guarded ? "'" : "", stream);
-    for (size_t i = 0; i < count; i++) {
-        fputs(i ? "/" : "", stream);
-        for (const char *text = names[i]; *text;) {
-            struct glyph glyph;
-            text = glyph_next(text, &glyph);
-            if (glyph.code == '\n' || glyph.code == '\t')
-                fputc((int)glyph.code, stream);
-            else if (glyph.code == '"')
-                fputs("\"\"", stream);
-            else
-                fputs(glyph.code == '/' && is_path ? "\\x2f" : glyph.text, stream);
-        }
-    }
-    fputs(quoted ? "\"" : "", stream);
-}
-
 static void put_next(FILE *stream, const char *text) {
     fputc(',', stream);
-    put_cell(stream, &text, 1, false);
+    put_csv(stream, &text, 1, false);
 }
 
 static bool is_number(const char *text) {
@@ -134,7 +106,7 @@ static void put_table(struct report *report, FILE *stream, const struct table *t
             fputc(',', stream);
         }
         view_path(report, table, row, path);
-        put_cell(stream, path, row->depth, true);
+        put_csv(stream, path, row->depth, true);
         put_next(stream, path[row->depth - 1]);
         fprintf(stream, ",%u", row->depth);
         if (!report->query.columns)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
 static void release(void *memory) {
     struct output *output = memory;
@@ -97,6 +98,32 @@ void put_json_strings(FILE *stream, const char *const *items, size_t count) {
         put_json(stream, items[i]);
     }
     fputc(']', stream);
+}
+
+void put_csv(FILE *stream, const char *const *names, size_t count, bool is_path) {
+    /* A spreadsheet would run a cell that starts like this. A leading apostrophe makes it text,
+     * and gets one itself so that names stay distinct. */
+    const char *start = names[0] + strspn(names[0], " \n");
+    bool guarded = *start && strchr("=+-@\t'", *start);
+    bool quoted = guarded;
+    for (size_t i = 0; i < count; i++)
+        quoted |= strpbrk(names[i], ",;\"\n\t ") != NULL;
+    fputs(quoted ? "\"" : "", stream);
+    fputs(guarded ? "'" : "", stream);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "/" : "", stream);
+        for (const char *text = names[i]; *text;) {
+            struct glyph glyph;
+            text = glyph_next(text, &glyph);
+            if (glyph.code == '\n' || glyph.code == '\t')
+                fputc((int)glyph.code, stream);
+            else if (glyph.code == '"')
+                fputs("\"\"", stream);
+            else
+                fputs(glyph.code == '/' && is_path ? "\\x2f" : glyph.text, stream);
+        }
+    }
+    fputs(quoted ? "\"" : "", stream);
 }
 
 void put_number(FILE *stream, double value) {

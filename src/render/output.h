@@ -3,6 +3,7 @@
 
 #include "base/job.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 struct output {
@@ -30,6 +31,9 @@ void put_message(FILE *stream, const char *text);
 void put_json(FILE *stream, const char *text);
 void put_json_message(FILE *stream, const char *text);
 void put_json_strings(FILE *stream, const char *const *items, size_t count);
+
+/* Names joined by slashes, as one CSV cell. In a path, a name's own slashes are escaped. */
+void put_csv(FILE *stream, const char *const *names, size_t count, bool is_path);
 
 /* A finite number: a whole one in full, and any other with up to 15 digits. */
 void put_number(FILE *stream, double value);
