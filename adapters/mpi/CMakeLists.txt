@@ -1,0 +1,25 @@
+# libtakt-mpi.so has the entry points and knows no MPI. It loads libtakt-mpi-KIND.so, which has the
+# wrappers for one MPI's binary interface, once the program calls that MPI.
+include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
+include(calls.cmake)
+takt_read_calls(${CMAKE_CURRENT_SOURCE_DIR}/calls.txt ${CMAKE_CURRENT_BINARY_DIR})
+include_directories(${CMAKE_CURRENT_BINARY_DIR})
+if(NOT TAKT_SANITIZE)
+  add_link_options(LINKER:-z,defs)
+endif()
+
+file(GLOB front_sources CONFIGURE_DEPENDS front/*.c)
+takt_adapter(mpi ${front_sources})
+
+file(GLOB back_sources CONFIGURE_DEPENDS back/*.c)
+foreach(kind IN LISTS TAKT_MPIS)
+  takt_adapter(mpi-${kind} ${back_sources})
+  set(target takt_adapter_mpi-${kind})
+  target_include_directories(${target} SYSTEM PRIVATE ${TAKT_MPI_${kind}_INCLUDE})
+  target_link_libraries(${target} PRIVATE takt_base)
+  # An error handler may throw through a wrapper, which must still end its region.
+  target_compile_options(${target} PRIVATE -fexceptions $<$<CONFIG:Release>:-O2>)
+endforeach()
+
+configure_file(takt-mpi.pc.in takt-mpi.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/takt-mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,215 @@
+#include "mpi/back/communicators.h"
+
+#include "base/hash.h"
+#include "base/registry.h"
+
+#include <stdlib.h>
+
+enum {
+    BATCH = 256
+};
+
+struct communicator {
+    MPI_Comm handle;
+    uint64_t id;
+    uint64_t children;
+    uint32_t holders;
+    int32_t size;    /* Of the group that messages name. 0 until the first message. */
+    MPI_Group group; /* That group. */
+    uint32_t *ranks; /* For each member, 0 if not yet known, or its world rank plus 2. */
+    struct communicator *next;
+    struct communicator **link;
+};
+
+static struct registry by_handle;
+static struct registry founded; /* How many there have been with the same members and tag. */
+static struct communicator *all;
+static struct communicator stranger = {.size = -1}; /* Stands in when memory has run out. */
+static uint64_t world_children;
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return hash_word(hash_word(hash + GOLDEN_RATIO) ^ word) + word;
+}
+
+/* The functions from here to the public ones need the lock, all but `find`. */
+static void close_group(struct communicator *known) {
+    if (known->size > 0)
+        mpi.Group_free(&known->group);
+    STORE(known->size, -1);
+}
+
+static void let_go(struct communicator *known) {
+    if (!known || known == &stranger || __atomic_sub_fetch(&known->holders, 1, __ATOMIC_ACQ_REL))
+        return;
+    close_group(known);
+    *known->link = known->next;
+    if (known->next)
+        known->next->link = known->link;
+    free(known->ranks);
+    free(known);
+}
+
+static struct communicator *add(MPI_Comm comm, uint64_t id) {
+    struct communicator *stale = registry_get(&by_handle, KEY_OF(comm));
+    struct communicator *known = malloc(sizeof *known);
+    if (known)
+        *known = (struct communicator){
+            .handle = comm, .id = id, .holders = 1, .next = all, .link = &all};
+    if (!registry_put(&by_handle, KEY_OF(comm), known) || !known) {
+        free(known);
+        return &stranger;
+    }
+    if (all)
+        all->link = &known->next;
+    all = known;
+    let_go(stale);
+    return known;
+}
+
+static uint64_t hash_group(int (*group_of)(MPI_Comm, MPI_Group *), MPI_Comm comm) {
+    MPI_Group group;
+    if (group_of(comm, &group) != MPI_SUCCESS)
+        return 0;
+    int size = 0;
+    mpi.Group_size(group, &size);
+    uint64_t hash = 0;
+    for (int first = 0; first < size; first += BATCH) {
+        int members[BATCH];
+        int ranks[BATCH];
+        int count = MIN(size - first, BATCH);
+        for (int i = 0; i < count; i++)
+            members[i] = first + i;
+        mpi.Group_translate_ranks(group, count, members, world.group, ranks);
+        for (int i = 0; i < count; i++)
+            hash = mix(hash, (uint32_t)ranks[i]);
+    }
+    mpi.Group_free(&group);
+    return hash;
+}
+
+/* A sum, because the two sides of an intercommunicator see its groups the other way round. */
+static uint64_t hash_members(MPI_Comm comm) {
+    int is_inter = 0;
+    if (!world.tracing || mpi.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS)
+        return 0;
+    return hash_group(mpi.Comm_group, comm) +
+           (is_inter ? hash_group(mpi.Comm_remote_group, comm) : 0);
+}
+
+static void open_group(struct communicator *known) {
+    int is_inter = 0;
+    int size = -1;
+    if (mpi.Comm_test_inter(known->handle, &is_inter) == MPI_SUCCESS &&
+        (is_inter ? mpi.Comm_remote_group : mpi.Comm_group)(known->handle, &known->group) ==
+            MPI_SUCCESS) {
+        mpi.Group_size(known->group, &size);
+        known->ranks = calloc((size_t)size, sizeof *known->ranks);
+    }
+    PUBLISH(known->size, size);
+}
+
+/* One that was made behind the wrappers' back is known by its members alone. */
+static struct communicator *get(MPI_Comm comm) {
+    struct communicator *known = registry_get(&by_handle, KEY_OF(comm));
+    return known ? known : add(comm, hash_members(comm));
+}
+
+static struct communicator *find(MPI_Comm comm) {
+    struct communicator *known = registry_get(&by_handle, KEY_OF(comm));
+    if (LIKELY(known && ACQUIRE(known->size)))
+        return known;
+    if (!LOAD(world.size))
+        return &stranger;
+    lock_tables();
+    known = get(comm);
+    if (!known->size)
+        open_group(known);
+    unlock_tables();
+    return known;
+}
+
+struct route communicator_route(struct communicator *held, int rank) {
+    if (!held)
+        return (struct route){rank, 0};
+    if (rank < 0 || rank >= LOAD(held->size) || !held->ranks)
+        return (struct route){NO_PEER, 0};
+    uint32_t stored = LOAD(held->ranks[rank]);
+    if (UNLIKELY(!stored)) {
+        int found = MPI_UNDEFINED;
+        mpi.Group_translate_ranks(held->group, 1, &rank, world.group, &found);
+        stored = (uint32_t)MAX(found, NO_PEER) + 2;
+        STORE(held->ranks[rank], stored);
+    }
+    return (struct route){(int32_t)(stored - 2), held->id};
+}
+
+struct route route_elsewhere(MPI_Comm comm, int rank) {
+    return communicator_route(find(comm), rank);
+}
+
+struct communicator *communicator_hold(MPI_Comm comm) {
+    struct communicator *known = comm == mpi.world ? NULL : find(comm);
+    if (known)
+        FETCH_ADD(known->holders, 1);
+    return known;
+}
+
+void communicator_release(struct communicator *held) {
+    if (!held)
+        return;
+    for (uint32_t holders = LOAD(held->holders); holders > 1;)
+        if (__atomic_compare_exchange_n(&held->holders, &holders, holders - 1, true,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            return;
+    lock_tables();
+    let_go(held);
+    unlock_tables();
+}
+
+/* Members make their collective calls in the same order, so they count alike. The parts of a split
+ * share an id, but no pair of ranks. `made` is not looked at, as it may not be ready yet. */
+void communicator_derived(MPI_Comm parent, MPI_Comm made) {
+    lock_tables();
+    struct communicator *known = parent == mpi.world ? NULL : get(parent);
+    uint64_t id = known ? mix(known->id, ++known->children) : mix(0, ++world_children);
+    if (made != mpi.no_comm)
+        add(made, id);
+    unlock_tables();
+}
+
+void communicator_founded(MPI_Comm made, int tag) {
+    if (made == mpi.no_comm)
+        return;
+    lock_tables();
+    uint64_t key = mix(hash_members(made), (uint32_t)tag) | 1;
+    uintptr_t number = (uintptr_t)registry_get(&founded, key) + 1;
+    if (world.tracing)
+        registry_put(&founded, key, (void *)number);
+    add(made, mix(key, number));
+    unlock_tables();
+}
+
+struct communicator *communicator_withdraw(MPI_Comm comm) {
+    lock_tables();
+    struct communicator *known = registry_get(&by_handle, KEY_OF(comm));
+    if (known && !registry_put(&by_handle, KEY_OF(comm), NULL))
+        known = NULL;
+    unlock_tables();
+    return known;
+}
+
+void communicator_settle(struct communicator *withdrawn, int result) {
+    if (!withdrawn)
+        return;
+    lock_tables();
+    if (result == MPI_SUCCESS || !registry_put(&by_handle, KEY_OF(withdrawn->handle), withdrawn))
+        let_go(withdrawn);
+    unlock_tables();
+}
+
+void communicators_drop(void) {
+    lock_tables();
+    for (struct communicator *known = all; known; known = known->next)
+        close_group(known);
+    unlock_tables();
+}

@@ -1,0 +1,54 @@
+#include "mpi/back/library.h"
+
+#include "adapter/adapter.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+struct library mpi;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void lock_tables(void) {
+    pthread_mutex_lock(&lock);
+    takt_adapter_own_begin();
+}
+
+void unlock_tables(void) {
+    takt_adapter_own_end();
+    pthread_mutex_unlock(&lock);
+}
+
+static void *find(void *scope, const char *name, bool *whole) {
+    void *found = dlsym(scope, name);
+    *whole &= found != NULL;
+    return found;
+}
+
+#ifdef OPEN_MPI
+/* Its constants are addresses of variables. The one in use is the program's copy, if it has one. */
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, name)                                                         \
+    ((type)find(dlsym(RTLD_DEFAULT, #name) ? RTLD_DEFAULT : handle, #name, &whole))
+#endif
+
+#define FIND_FUNCTION(name) .name = (__typeof__(mpi.name))find(handle, "PMPI_" #name, &whole),
+
+bool library_attach(void *handle) {
+    if (ACQUIRE(mpi.handle))
+        return mpi.handle == handle;
+    bool whole = true;
+    struct library found = {.world = MPI_COMM_WORLD,
+                            .no_comm = MPI_COMM_NULL,
+                            .no_request = MPI_REQUEST_NULL,
+                            .byte = MPI_BYTE,
+                            .no_op = MPI_NO_OP,
+                            LIBRARY_FUNCTIONS(FIND_FUNCTION)};
+    lock_tables();
+    if (whole && !mpi.handle) {
+        mpi = found;
+        PUBLISH(mpi.handle, handle);
+    }
+    unlock_tables();
+    return ACQUIRE(mpi.handle) == handle;
+}

@@ -1,0 +1,71 @@
+/* The MPI library's own functions and constants. The wrappers link no MPI, since a program may have
+ * loaded its own where a library that is loaded later cannot see it. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All are local: none of them communicates. */
+#define LIBRARY_FUNCTIONS(X)                                                                       \
+    X(Initialized)                                                                                 \
+    X(Finalized)                                                                                   \
+    X(Query_thread)                                                                                \
+    X(Get_library_version)                                                                         \
+    X(Comm_rank)                                                                                   \
+    X(Comm_size)                                                                                   \
+    X(Comm_remote_size)                                                                            \
+    X(Comm_test_inter)                                                                             \
+    X(Comm_group)                                                                                  \
+    X(Comm_remote_group)                                                                           \
+    X(Group_size)                                                                                  \
+    X(Group_translate_ranks)                                                                       \
+    X(Group_free)                                                                                  \
+    X(Type_size_x)                                                                                 \
+    X(Get_elements_x)                                                                              \
+    X(Test_cancelled)                                                                              \
+    X(Request_get_status)                                                                          \
+    X(Error_class)                                                                                 \
+    X(Topo_test)                                                                                   \
+    X(Cartdim_get)                                                                                 \
+    X(Cart_shift)                                                                                  \
+    X(Graph_neighbors_count)                                                                       \
+    X(Dist_graph_neighbors_count)
+
+#define DECLARE_FUNCTION(name) __typeof__(PMPI_##name) *(name);
+
+struct library {
+    void *handle;
+    LIBRARY_FUNCTIONS(DECLARE_FUNCTION)
+    MPI_Comm world;
+    MPI_Comm no_comm;
+    MPI_Request no_request;
+    MPI_Datatype byte;
+    MPI_Op no_op;
+};
+
+extern struct library mpi;
+
+bool library_attach(void *handle);
+
+/* A handle, which is a pointer in one MPI and an int in another, as a key that is not 0. */
+#define KEY_OF(handle) ((uint64_t)(uintptr_t)(handle) << 1 | 1)
+
+/* The data in `count` elements, without the gaps. MPI must have accepted the two. */
+ALWAYS_INLINE int64_t bytes_of(MPI_Count count, MPI_Datatype type) {
+    MPI_Count size = 0;
+    if (count > 0)
+        mpi.Type_size_x(type, &size);
+    return (int64_t)((uint64_t)count * (uint64_t)MAX(size, 0));
+}
+
+ALWAYS_INLINE int64_t operand_bytes(MPI_Op op, MPI_Count count, MPI_Datatype type) {
+    return op == mpi.no_op ? 0 : bytes_of(count, type);
+}
+
+/* Guards what the threads of the program share. Its holder's heap use is takt's own. */
+void lock_tables(void);
+void unlock_tables(void);

@@ -1,0 +1,50 @@
+/* Counting messages between two ranks, and putting them on the timeline. */
+#pragma once
+
+#include "mpi/back/call.h"
+
+/* A received message's source and size are known only from its status. */
+#define NEED_STATUS(status)                                                                        \
+    MPI_Status own_status;                                                                         \
+    if ((status) == MPI_STATUS_IGNORE)                                                             \
+    (status) = &own_status
+
+/* Partitioned messages match only each other, whatever their tag. */
+#define PARTITIONED(tag) (~(tag))
+
+void trace_message(bool sends, struct route route, int tag);
+
+/* Comes before the send, so that no message can arrive before it has left. */
+ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag) {
+    if (UNLIKELY(world.tracing) && peer != MPI_PROC_NULL && comm && comm != mpi.no_comm)
+        trace_message(true, route_to(comm, peer), tag);
+}
+
+ALWAYS_INLINE void count_message(bool sends, int32_t peer, int64_t bytes) {
+    tally_add(sends ? TALLY_SEND : TALLY_RECEIVE, bytes);
+    world_count(sends, peer, bytes);
+}
+
+ALWAYS_INLINE void sent(const struct call *call, MPI_Comm comm, int peer, MPI_Count count,
+                        MPI_Datatype type) {
+    if (call->counts && peer != MPI_PROC_NULL)
+        count_message(true, route_to(comm, peer).peer, bytes_of(count, type));
+}
+
+ALWAYS_INLINE int64_t bytes_received(const MPI_Status *status) {
+    MPI_Count bytes = 0;
+    mpi.Get_elements_x(status, mpi.byte, &bytes);
+    return MAX(bytes, 0);
+}
+
+ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag, int64_t bytes) {
+    if (UNLIKELY(world.tracing))
+        trace_message(false, route, tag);
+    if (call->counts)
+        count_message(false, route.peer, bytes);
+}
+
+ALWAYS_INLINE void received(const struct call *call, MPI_Comm comm, const MPI_Status *status) {
+    if ((call->counts || world.tracing) && status->MPI_SOURCE != MPI_PROC_NULL)
+        arrived(call, route_to(comm, status->MPI_SOURCE), status->MPI_TAG, bytes_received(status));
+}

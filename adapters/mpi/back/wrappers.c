@@ -1,0 +1,85 @@
+/* A wrapper for each row of calls.txt. */
+#include "mpi/back/collectives.h"
+#include "mpi/back/requests.h"
+#include "mpi/wrap.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+/* A call that this mpi.h is too old for is wrapped all the same, for a newer library's sake. */
+#define CHECK_3(name, parameters)                                                                  \
+    static_assert(__builtin_types_compatible_p(__typeof__(PMPI_##name), int parameters),           \
+                  "calls.txt and mpi.h disagree on MPI_" #name)
+#if MPI_VERSION >= 4
+#define CHECK_4 CHECK_3
+#else
+#define CHECK_4(name, parameters)
+#endif
+
+#define CALL(name, sort, since, parameters, arguments, before, after, always)                      \
+    CHECK_##since(name, parameters);                                                               \
+    static struct function function_##name = {.site = {0, "MPI_" #name}, .kind = MPI_CALL_##sort}; \
+    static int wrap_##name parameters {                                                            \
+        int(*real) parameters = (int(*) parameters)take_target(&function_##name);                  \
+        __attribute__((cleanup(call_end))) const struct call call = call_begin(&function_##name);  \
+        before;                                                                                    \
+        int result = real arguments;                                                               \
+        if (LIKELY(result == MPI_SUCCESS)) {                                                       \
+            after;                                                                                 \
+        }                                                                                          \
+        always;                                                                                    \
+        return result;                                                                             \
+    }                                                                                              \
+    static int direct_##name parameters {                                                          \
+        goes_direct = true;                                                                        \
+        return wrap_##name arguments;                                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Set for a moment by a call from Fortran's bindings, which must pass by any other tool's wrapper
+ * just as it would without takt. */
+static THREAD_LOCAL bool goes_direct;
+
+ALWAYS_INLINE void *take_target(const struct function *function) {
+    if (LIKELY(!goes_direct))
+        return LOAD(function->next);
+    goes_direct = false;
+    return LOAD(function->direct);
+}
+
+#include "rows.h"
+
+struct row {
+    struct function *function;
+    void *wrapper;
+    void *direct_wrapper;
+};
+
+static const struct row rows[] = {
+#undef CALL
+#define CALL(name, ...) {&function_##name, (void *)wrap_##name, (void *)direct_##name},
+#include "rows.h" /* NOLINT(readability-duplicate-include) */
+};
+
+static void *wrap(const char *name, void *next) {
+    const struct row *row = rows;
+    while (strcmp(row->function->site.name, name) != 0)
+        if (++row == rows + COUNT_OF(rows))
+            return NULL;
+    if (next) {
+        void *earlier = NULL;
+        __atomic_compare_exchange_n(&row->function->next, &earlier, next, false, __ATOMIC_RELEASE,
+                                    __ATOMIC_RELAXED);
+        return !earlier || earlier == next ? row->wrapper : NULL;
+    }
+    char twin[64];
+    snprintf(twin, sizeof twin, "P%s", name);
+    void *direct = dlsym(mpi.handle, twin);
+    PUBLISH(row->function->direct, direct);
+    return direct ? row->direct_wrapper : NULL;
+}
+
+const struct mpi_wrappers takt_mpi_wrappers = {library_attach, wrap};
