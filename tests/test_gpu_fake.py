@@ -1,7 +1,7 @@
 """The fake CUPTI itself: it passes a tool that keeps the rules, and catches each breach."""
 import pytest
 
-from gpu_support import FAKE, KERNELS, describe, fake_environment, needs_fake
+from gpu_support import FAKE, KERNELS, describe, fake_environment, known_layout, needs_fake
 
 pytestmark = needs_fake
 
@@ -60,7 +60,8 @@ def tool(takt):
         FAKE / "fake_breaches", module, mistake, env=fake_environment(switches), **options)
 
 
-@pytest.mark.parametrize("switches", ["", "batch=1", "other_reasons future", "real_walk", "lazy"])
+@pytest.mark.parametrize("switches", ["", "batch=1", "other_reasons future", "lazy",
+                                      pytest.param("real_walk", marks=known_layout)])
 def test_a_tool_that_keeps_the_rules_gets_every_sample(tool, switches):
     assert tool("none", switches).stdout == "700 samples, 1 kernels\n"
 

@@ -1,12 +1,11 @@
 """NVTX's ranges and marks under takt run, through NVIDIA's own headers and with no GPU."""
 import collections
-import json
 import random
 
 import pytest
 
 from conftest import BUILD
-from test_export import export
+from export_support import timeline_of
 
 PROGRAM = BUILD / "tests" / "nvtx" / "nvtx_ranges"
 
@@ -25,12 +24,8 @@ def figures(report):
             for path, row in report.rows.items()}
 
 
-def events(takt):
-    return json.loads(export(takt, "chrome").read_text())["traceEvents"]
-
-
 def marks(takt):
-    return [event["name"] for event in events(takt) if event["ph"] in "iI"]
+    return [name.decode() for name, _ in timeline_of(takt, "chrome").gather("marks")]
 
 
 def test_pushed_ranges_are_a_tree_and_marks_are_on_the_timeline(run, takt):
@@ -57,6 +52,9 @@ def test_started_ranges_overlap_and_cross_threads_and_leave_others_times_alone(r
                                "worker": (1, 1000, 1000)}
     row = report.rows["submit/request"]
     assert (row["min_ns"], row["max_ns"]) == (30, 1020)
+    spans = [call.end - call.begin for thread in timeline_of(takt, "chrome").threads.values()
+             if b"NVTX" in thread.name for call in thread.calls]
+    assert sorted(spans) == [30, 1020]
 
 
 def test_mistakes_are_counted_and_harm_no_other_range(run):

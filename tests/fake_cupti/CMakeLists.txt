@@ -11,7 +11,7 @@ if(NOT TAKT_CUPTI_LIBRARY OR version LESS 130000)
   message(STATUS "takt: the GPU tests will be skipped: CUPTI 13 and its headers were not found")
   return()
 endif()
-file(WRITE ${facts} ${TAKT_CUPTI_LIBRARY})
+file(WRITE ${facts} "${version} ${TAKT_CUPTI_LIBRARY}")
 
 set(CMAKE_C_VISIBILITY_PRESET default)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)

@@ -147,13 +147,13 @@ static void size(void) {
     printf("%u\n", sized_kernel("spin", 50000).rounds);
 }
 
-/* Takes the rounds, the launches, and whether a phase comes first. Prints the best time of five. */
+/* Takes the rounds, the launches, and those of an earlier phase. Prints the best time of five. */
 static void speed(void) {
     open_device(arguments[0]);
     spin = find_kernel("spin", (unsigned)number_argument(1));
     if (number_argument(3)) {
         open_manual();
-        timed_launches(spin, 100);
+        timed_launches(spin, (int)number_argument(3));
         takt_sample_stop();
     }
     int64_t best = INT64_MAX;

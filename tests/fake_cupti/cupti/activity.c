@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     DEADLOCK_SECONDS = 60
@@ -210,7 +212,7 @@ static void deliver(enum flush flush) {
     if (list) {
         pthread_t thread;
         struct timespec limit;
-        clock_gettime(CLOCK_REALTIME, &limit);
+        syscall(SYS_clock_gettime, CLOCK_REALTIME, &limit); /* The program may fake its own. */
         limit.tv_sec += (time_t)fake_number("patience", DEADLOCK_SECONDS);
         if (pthread_create(&thread, NULL, give_back, list) ||
             pthread_timedjoin_np(thread, NULL, &limit))

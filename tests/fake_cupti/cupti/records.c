@@ -3,12 +3,18 @@
 
 #include <time.h>
 
+#if CUPTI_API_VERSION >= 130100
+typedef CUpti_ActivityKernel11 kernel_record;
+#else
+typedef CUpti_ActivityKernel10 kernel_record;
+#endif
+
 /* Newer libraries have longer records. */
 size_t record_size(CUpti_ActivityKind kind) {
     size_t more = fake_switch("future") ? 40 : 0;
     switch (kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return sizeof(CUpti_ActivityKernel10) + more;
+        return sizeof(kernel_record) + more;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         return sizeof(CUpti_ActivityMemcpy6) + more;
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -56,8 +62,8 @@ void record_write(const struct fake_work *work, bool timed) {
     uint8_t direction = (uint8_t)work->direction;
     fake_poison(work->record, record_size(work->kind));
     if (work->function) {
-        *(CUpti_ActivityKernel10 *)work->record =
-            (CUpti_ActivityKernel10){COMMON_FIELDS, .name = work->function->name, .gridX = 1};
+        *(kernel_record *)work->record =
+            (kernel_record){COMMON_FIELDS, .name = work->function->name, .gridX = 1};
     } else if (work->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         *(CUpti_ActivityMemcpy6 *)work->record = (CUpti_ActivityMemcpy6){
             COMMON_FIELDS, .bytes = work->bytes, .copyKind = direction, .copyCount = 1};
