@@ -61,14 +61,18 @@ TAKT_API_ int takt_stat_set_enable(takt_stat_set *set, int id) TAKT_OFF_(0);
 TAKT_API_ int takt_stat_set_disable(takt_stat_set *set, int id) TAKT_OFF_(0);
 
 /** The values of one target at one moment. It lasts until the callback returns. */
-typedef struct takt_stats takt_stats;
+typedef struct takt_snapshot takt_snapshot;
 
 /** Typed reads. They give -ENOENT for an unknown id, -EINVAL for a wrong scope or type, and
  * -ENODATA for an id that the listener's set lacks. Times are nanoseconds, as doubles. */
-TAKT_API_ int takt_stats_int32(const takt_stats *stats, int id, int32_t *value) TAKT_OFF_(-ENOENT);
-TAKT_API_ int takt_stats_int64(const takt_stats *stats, int id, int64_t *value) TAKT_OFF_(-ENOENT);
-TAKT_API_ int takt_stats_float(const takt_stats *stats, int id, float *value) TAKT_OFF_(-ENOENT);
-TAKT_API_ int takt_stats_double(const takt_stats *stats, int id, double *value) TAKT_OFF_(-ENOENT);
+TAKT_API_ int takt_snapshot_int32(const takt_snapshot *snapshot, int id, int32_t *value)
+    TAKT_OFF_(-ENOENT);
+TAKT_API_ int takt_snapshot_int64(const takt_snapshot *snapshot, int id, int64_t *value)
+    TAKT_OFF_(-ENOENT);
+TAKT_API_ int takt_snapshot_float(const takt_snapshot *snapshot, int id, float *value)
+    TAKT_OFF_(-ENOENT);
+TAKT_API_ int takt_snapshot_double(const takt_snapshot *snapshot, int id, double *value)
+    TAKT_OFF_(-ENOENT);
 
 #define TAKT_ALL_WORKERS (-1)
 
@@ -91,7 +95,7 @@ typedef struct takt_listener takt_listener;
  *
  * Global: after each submission, and at takt_stats_notify. Per worker: after each body that ends.
  * Per kind: after both, and after the other two scopes. */
-typedef void (*takt_listener_callback)(takt_listener *listener, const takt_stats *stats,
+typedef void (*takt_listener_callback)(takt_listener *listener, const takt_snapshot *snapshot,
                                        const takt_target *context);
 
 /** A listener with its own copy of `set`, or NULL. `release`, unless NULL, is given `data` once the

@@ -6,10 +6,10 @@
  * declarations allow it. While recording is off no task is made: the handle is NULL, and every
  * call accepts NULL and does nothing. A task that was made is followed to its completion.
  *
- * The steps return 0 or -errno, and a mistake is also counted in the report's warnings. A step
- * that skips others gives -EPROTO but is taken. One that goes back gives -EPROTO and is ignored.
- * A handle that has been released gives -ESTALE. A forked child starts with no tasks, and ignores
- * its parent's handles. */
+ * The steps return 0 or -errno, and a mistake is also counted in the report's warnings. A step out
+ * of order gives -EPROTO and is ignored, except that a start with no ready, and any completion, are
+ * taken. A step after a cancellation gives -ECANCELED, and a released handle gives -ESTALE. A
+ * forked child starts with no tasks, and ignores its parent's handles. */
 #ifndef TAKT_TASK_H
 #define TAKT_TASK_H
 

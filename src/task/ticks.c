@@ -1,0 +1,50 @@
+#include "task/ticks.h"
+
+#include <takt/measurement.h>
+
+/* Fixed point leaves the program's floating-point flags alone. */
+enum {
+    SCALE_BITS = 48,
+    SECOND = 1000000000
+};
+
+static const struct anchor *origin(void) {
+    return &process->store.header->first;
+}
+
+void ticks_renew(struct worker *worker, uint64_t now) {
+    if (LIKELY(now <= worker->scale_until))
+        return;
+    struct anchor fresh = clock_anchor(recorder.clock);
+    int64_t ticks = (int64_t)(fresh.ticks - origin()->ticks);
+    int64_t ns = fresh.monotonic_ns - origin()->monotonic_ns;
+    bool usable = ticks > 0 && ns > 0;
+    worker->scale = usable ? (uint64_t)(((__int128_t)ns << SCALE_BITS) / ticks) : 0;
+    worker->scale = worker->scale ? worker->scale : UINT64_C(1) << SCALE_BITS;
+    worker->scale_until = fresh.ticks + (usable ? (uint64_t)(ticks / (1 + ns / SECOND)) : 0);
+}
+
+int64_t ticks_duration_ns(const struct worker *worker, int64_t ticks) {
+    __int128_t half = (__int128_t)1 << (SCALE_BITS - 1);
+    return (int64_t)(((__int128_t)ticks * (int64_t)worker->scale + half) >> SCALE_BITS);
+}
+
+int64_t ticks_moment_ns(const struct worker *worker, uint64_t ticks) {
+    return ticks ? ticks_duration_ns(worker, (int64_t)(ticks - origin()->ticks)) : TAKT_TIME_UNSET;
+}
+
+uint64_t ticks_at(const struct worker *worker, int64_t monotonic_ns) {
+    __int128_t ns = (__int128_t)monotonic_ns - origin()->monotonic_ns;
+    return origin()->ticks + (uint64_t)(ns * ((__int128_t)1 << SCALE_BITS) / worker->scale);
+}
+
+int64_t takt_measurement_now(void) {
+    struct worker *worker = process_header() ? worker_enter() : NULL;
+    if (!worker)
+        return TAKT_TIME_UNSET;
+    uint64_t now = recorder_ticks();
+    ticks_renew(worker, now);
+    int64_t ns = ticks_moment_ns(worker, now);
+    worker_leave(worker);
+    return ns;
+}
