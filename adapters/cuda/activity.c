@@ -14,6 +14,9 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
 
+static int64_t buffers_out;
+static bool ever_dropped;
+
 /* A CUDA array lives on the device. */
 static const char *copy_name(uint8_t kind) {
     switch (kind) {
@@ -67,8 +70,10 @@ static bool decode(const CUpti_Activity *record, struct work *work) {
 }
 
 static void count_dropped(uint64_t count, const char *why) {
-    if (count)
-        takt_adapter_incidents(INCIDENT_GPU_DROPPED, count, why);
+    if (!count)
+        return;
+    STORE(ever_dropped, true);
+    takt_adapter_incidents(INCIDENT_GPU_DROPPED, count, why);
 }
 
 static void take_records(uint8_t *buffer, size_t size) {
@@ -89,12 +94,21 @@ static void take_records(uint8_t *buffer, size_t size) {
     free(batch);
 }
 
+static void ask_for_drops(CUcontext context, uint32_t stream) {
+    size_t dropped = 0;
+    if (!library_abandoned() &&
+        cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
+        count_dropped(dropped, "CUPTI's buffers were full; synchronise more often, or leave more "
+                               "memory free on the GPU and the host");
+}
+
 /* These two may run on any thread, and inside a flush, so they never take the control lock. */
 static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *most_records) {
     bool began = own_begin();
     *buffer = malloc(BUFFER_SIZE);
     *size = *buffer ? BUFFER_SIZE : 0;
     *most_records = 0;
+    FETCH_ADD(buffers_out, *buffer != NULL);
     if (began)
         own_end();
 }
@@ -105,12 +119,9 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     bool began = own_begin();
     if (used)
         take_records(buffer, used);
+    FETCH_ADD(buffers_out, buffer ? -1 : 0);
     free(buffer);
-    size_t dropped = 0;
-    if (!library_abandoned() &&
-        cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
-        count_dropped(dropped, "CUPTI's buffers were full; synchronise more often, or leave more "
-                               "memory free on the GPU and the host");
+    ask_for_drops(context, stream);
     if (began)
         own_end();
 }
@@ -137,4 +148,20 @@ void activity_flush(bool forced) {
     CUptiResult result = cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     if (result != CUPTI_SUCCESS && !library_abandoned())
         fault_report("GPU: ", result);
+    ask_for_drops(NULL, 0); /* There may have been no buffer to deliver. */
+}
+
+void activity_flush_finished(void) {
+    if (control_take()) {
+        activity_flush(false);
+        control_release();
+    }
+}
+
+enum outlook activity_outlook(void) {
+    if (library_abandoned())
+        return OUTLOOK_OVER;
+    if (LOAD(buffers_out) > 0)
+        return OUTLOOK_PENDING;
+    return LOAD(ever_dropped) ? OUTLOOK_DROPPING : OUTLOOK_EMPTY;
 }

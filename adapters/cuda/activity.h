@@ -2,6 +2,7 @@
 #pragma once
 
 #include "library.h"
+#include "tasks.h"
 
 /* On failure nothing is left enabled. */
 CUptiResult activity_enable(void);
@@ -9,3 +10,7 @@ void activity_disable(void);
 
 /* Takes in the buffers whose work has all finished, or under `forced` every buffer. */
 void activity_flush(bool forced);
+
+/* These two are called without the lock. */
+void activity_flush_finished(void);
+enum outlook activity_outlook(void);

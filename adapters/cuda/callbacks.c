@@ -9,12 +9,14 @@
 #include "sampler.h"
 #include "session.h"
 #include "targets.h"
+#include "tasks.h"
 
 /* A call of the runtime leads to calls of the driver. The outermost is the one that was written. */
 static _Thread_local struct {
     unsigned depth;
     bool in_region;
     bool has_origin;
+    bool task_waits;
     struct origin origin;
     uint32_t node; /* Where the cursor was before the outermost call. */
 
@@ -24,7 +26,7 @@ static _Thread_local struct {
     uint64_t ticket; /* Of the target's phase, or 0. */
 } call_state;
 
-static void note_origin(uint32_t correlation) {
+static void note_origin(const struct call *call, uint32_t correlation) {
     static uint64_t launches;
     struct origin *origin = &call_state.origin;
     if (!call_state.has_origin) {
@@ -34,6 +36,9 @@ static void note_origin(uint32_t correlation) {
         if (takt_is_enabled()) {
             origin->arrow = ARROW_ID(ARROW_LAUNCH, FETCH_ADD(launches, 1) + 1);
             takt_adapter_arrow(origin->arrow, true);
+            /* A launch that is captured runs nothing. */
+            call_state.task_waits =
+                !contexts_capturing() && tasks_launch(origin->arrow, call->traits & CALL_IS_KERNEL);
         }
     }
     call_state.has_origin = true;
@@ -46,7 +51,7 @@ static void launch_begins(const struct call *call, const CUpti_CallbackData *dat
         return;
     call_state.launch_depth = call_state.depth;
     call_state.context = context;
-    call_state.target = call->traits & CALL_NAMES_KERNEL ? targets_find(data->symbolName) : NULL;
+    call_state.target = call->traits & CALL_IS_KERNEL ? targets_find(data->symbolName) : NULL;
     /* The wait keeps earlier kernels out of the phase's time. It is refused during a capture. */
     call_state.ticket = call_state.target && takt_is_enabled() && !takt_sample_active() &&
                                 contexts_wait(context, true)
@@ -55,6 +60,7 @@ static void launch_begins(const struct call *call, const CUpti_CallbackData *dat
     sampler_launch_begins(context);
 }
 
+/* The runtime's results are as wide, and 0 is its success too. */
 static CUresult result_of(const CUpti_CallbackData *data) {
     return data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
 }
@@ -80,27 +86,25 @@ static void settle(CUcontext handle) {
 }
 
 static void call_begins(const struct call *call, const CUpti_CallbackData *data) {
+    if (call->traits & CALL_SUBMITS)
+        session_note_work(data->context);
     if (!call_state.depth++) {
         call_state.node = takt_adapter_node();
-        call_state.has_origin = false;
+        call_state.has_origin = call_state.task_waits = false;
         call_state.in_region = call->traits & CALL_BLOCKS && takt_is_enabled();
         if (call_state.in_region)
             takt_begin(call->name);
     }
-    if (call->traits & CALL_SUBMITS) {
-        session_note_work(data->context);
-        note_origin(data->correlationId);
-    }
+    if (call->traits & CALL_SUBMITS)
+        note_origin(call, data->correlationId);
     if (call->traits & CALL_LAUNCHES)
         launch_begins(call, data);
     if (call->traits & CALL_BEGINS_CAPTURE) {
         settle(data->context);
         contexts_capture_begins();
     }
-    if (call->traits & CALL_TEARS_DOWN && control_take()) {
-        activity_flush(false);
-        control_release();
-    }
+    if (call->traits & CALL_TEARS_DOWN)
+        activity_flush_finished();
 }
 
 /* Any other failure ends the capture all the same. */
@@ -120,7 +124,11 @@ static void call_ends(const struct call *call, const CUpti_CallbackData *data) {
         contexts_capture_ends();
     if (call->traits & CALL_SYNCHRONISES)
         settle(data->context);
-    if (!--call_state.depth && call_state.in_region)
+    if (--call_state.depth)
+        return;
+    if (call_state.task_waits && result_of(data) != CUDA_SUCCESS)
+        tasks_failed(call_state.origin.arrow, result_of(data));
+    if (call_state.in_region)
         takt_end(call->name);
 }
 

@@ -16,8 +16,9 @@ static const struct {
     unsigned traits;
 } rules[] = {
     {"*LaunchHostFunc", 0},
-    {"cuLaunchKernel*,cuLaunchCooperativeKernel", CALL_SUBMITS | CALL_LAUNCHES | CALL_NAMES_KERNEL},
+    {"cuLaunchKernel*,cuLaunchCooperativeKernel", CALL_SUBMITS | CALL_LAUNCHES | CALL_IS_KERNEL},
     {"cuLaunch*,cuGraphLaunch", CALL_SUBMITS | CALL_LAUNCHES},
+    {"cudaLaunchKernel*,cudaLaunchCooperativeKernel", CALL_SUBMITS | CALL_IS_KERNEL},
     {"cudaLaunch*,cudaGraphLaunch,cuMemcpy*Async,cudaMemcpy*Async,cuMemset*,cudaMemset*",
      CALL_SUBMITS},
     {"cuMemcpy*,cudaMemcpy*", CALL_SUBMITS | CALL_BLOCKS},

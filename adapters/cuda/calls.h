@@ -8,7 +8,7 @@ enum call_trait {
     CALL_SUBMITS = 1, /* It gives the GPU work. */
     CALL_BLOCKS = 2,  /* It is a region. */
     CALL_LAUNCHES = 4,
-    CALL_NAMES_KERNEL = 8,
+    CALL_IS_KERNEL = 8,
     CALL_SYNCHRONISES = 16,
     CALL_BEGINS_CAPTURE = 32,
     CALL_ENDS_CAPTURE = 64,

@@ -145,17 +145,18 @@ static struct range *range_before(struct collector *collector, uint64_t age) {
     return &collector->ranges[(collector->range_count - 1 - age) % RANGES];
 }
 
-/* CUPTI does not say which id a start was given. They count up, so one id places the others. */
+/* CUPTI does not say which id a start was given, only that ids differ. They rise, so a new one
+ * belongs to the latest range without one that lies between its neighbours. */
 static struct range *range_with(struct collector *collector, uint64_t id) {
     struct range *likeliest = NULL;
+    bool passed = false;
     for (uint64_t age = 0; age < MIN(collector->range_count, RANGES); age++) {
-        const struct range *range = range_before(collector, age);
+        struct range *range = range_before(collector, age);
         if (range->has_id && range->id == id)
-            return range_before(collector, age);
-        uint64_t its_age = age - (id - range->id);
-        if (range->has_id && !likeliest && its_age < MIN(collector->range_count, RANGES) &&
-            !range_before(collector, its_age)->has_id)
-            likeliest = range_before(collector, its_age);
+            return range;
+        passed |= range->has_id && range->id < id;
+        if (!passed && (range->has_id || !likeliest))
+            likeliest = range->has_id ? NULL : range;
     }
     likeliest = likeliest ? likeliest : range_before(collector, 0);
     likeliest->has_id = true;
@@ -168,9 +169,13 @@ static const struct charge *charge_of(const struct range *range) {
 }
 
 static void take(struct collector *collector, const CUpti_PCSamplingData *batch) {
-    if (!batch->totalNumPcs && !batch->totalSamples)
+    bool empty = !batch->totalNumPcs && !batch->totalSamples;
+    /* Even an empty batch may tell the id, for samples that are still to come. */
+    const struct range *range =
+        empty && !batch->rangeId ? NULL : range_with(collector, batch->rangeId);
+    if (empty)
         return;
-    const struct charge *charge = charge_of(range_with(collector, batch->rangeId));
+    const struct charge *charge = charge_of(range);
     uint64_t placed = samples_add(batch, &collector->reasons, charge);
     struct unplaced given = {batch->droppedSamples, batch->nonUsrKernelsTotalSamples, 0};
     struct unplaced own = given;

@@ -90,6 +90,10 @@ void contexts_capture_ends(void) {
         ;
 }
 
+bool contexts_capturing(void) {
+    return ORDERED(captures);
+}
+
 bool await_zero(const uint32_t *count, int64_t patience_ns) {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     while (ORDERED(*count) && clock_ns(CLOCK_MONOTONIC) - began_ns < patience_ns)

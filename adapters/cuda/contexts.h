@@ -12,6 +12,7 @@ struct context {
     uint64_t stretch; /* What its latest launches belong to, or 0 for nothing. */
     struct collector *collector;
     uint32_t launching; /* How many threads are inside a launch. */
+    uint32_t launches;  /* How many have been made. It wraps. */
     bool switching;     /* Launches must wait for the control lock. */
     bool refused;
     int64_t drain_due_ns;
@@ -29,6 +30,7 @@ bool contexts_wait(const struct context *context, bool is_current);
 
 void contexts_capture_begins(void);
 void contexts_capture_ends(void);
+bool contexts_capturing(void);
 
 /* Waits, for a while, until a count that other threads change is 0. Returns whether it is. */
 bool await_zero(const uint32_t *count, int64_t patience_ns);

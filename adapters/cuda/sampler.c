@@ -11,13 +11,19 @@
 enum {
     LAUNCH_PATIENCE_NS = 2000000000,
     DRAIN_INTERVAL_NS = 1000000000,
-    MOST_TRIES = 8
+    MOST_TRIES = 16
 };
 
 enum goal {
     GOAL_FOLLOW, /* Sample the stretch that is wanted now. */
     GOAL_STOP,   /* Stop, unless this stretch is still wanted. */
     GOAL_CLOSE,
+};
+
+enum outcome {
+    OUTCOME_DONE,
+    OUTCOME_OVERTAKEN, /* By another thread's launch. It is worth trying again. */
+    OUTCOME_PUT_OFF,
 };
 
 static bool finished;
@@ -84,11 +90,7 @@ static void begin(struct context *context, uint32_t phase) {
 }
 
 /* Needs the control lock, and no launch under way. */
-static void apply(struct context *context, enum goal goal) {
-    uint32_t phase = 0;
-    uint64_t wanted = wanted_stretch(context, &phase);
-    if (goal != GOAL_CLOSE && wanted == context->stretch)
-        return;
+static void apply(struct context *context, enum goal goal, uint64_t wanted, uint32_t phase) {
     if (context->collector)
         collector_end(context->collector);
     if (context->collector &&
@@ -100,27 +102,35 @@ static void apply(struct context *context, enum goal goal) {
     PUBLISH(context->stretch, begins && !LOAD(context->refused) ? wanted : 0);
 }
 
-/* Returns false if a launch is in the way, or the lock cannot be had. */
-static bool apply_between_launches(struct context *context, enum goal goal) {
+/* `launches` is the context's count from before the wait for its kernels. */
+static enum outcome apply_between_launches(struct context *context, enum goal goal,
+                                           uint32_t launches) {
     if (!control_take())
-        return false;
-    ORDERED_STORE(context->switching, true);
-    bool clear = !ORDERED(context->launching);
-    if (clear && ACQUIRE(context->handle))
-        apply(context, goal);
-    ORDERED_STORE(context->switching, false);
+        return OUTCOME_PUT_OFF;
+    uint32_t phase = 0;
+    uint64_t wanted = wanted_stretch(context, &phase);
+    bool clear = true;
+    if (ACQUIRE(context->handle) && (goal == GOAL_CLOSE || wanted != context->stretch)) {
+        ORDERED_STORE(context->switching, true);
+        clear = !ORDERED(context->launching) && ORDERED(context->launches) == launches;
+        if (clear)
+            apply(context, goal, wanted, phase);
+        ORDERED_STORE(context->switching, false);
+    }
     control_release();
-    return clear;
-}
-
-/* Returns false if it must be put off. */
-static bool change(struct context *context, bool is_current, enum goal goal) {
-    return await_zero(&context->launching, LAUNCH_PATIENCE_NS) &&
-           contexts_wait(context, is_current) && apply_between_launches(context, goal);
+    return clear ? OUTCOME_DONE : OUTCOME_OVERTAKEN;
 }
 
 static bool is_stale(const struct context *context) {
     return ACQUIRE(context->stretch) != wanted_stretch(context, NULL);
+}
+
+static void close_between_launches(struct context *context) {
+    for (int tries = 0; tries < MOST_TRIES && LOAD(context->collector); tries++)
+        if (!await_zero(&context->launching, LAUNCH_PATIENCE_NS) ||
+            apply_between_launches(context, GOAL_CLOSE, ORDERED(context->launches)) !=
+                OUTCOME_OVERTAKEN)
+            return;
 }
 
 static void evict_rival(const struct context *context) {
@@ -129,33 +139,43 @@ static void evict_rival(const struct context *context) {
         return;
     if (ACQUIRE(rival->stretch))
         contexts_wait(rival, false);
-    if (await_zero(&rival->launching, LAUNCH_PATIENCE_NS))
-        apply_between_launches(rival, GOAL_CLOSE);
+    close_between_launches(rival);
 }
 
+static enum outcome change(struct context *context, bool is_current, enum goal goal) {
+    if (!await_zero(&context->launching, LAUNCH_PATIENCE_NS))
+        return OUTCOME_PUT_OFF;
+    uint32_t launches = ORDERED(context->launches);
+    if (!contexts_wait(context, is_current))
+        return OUTCOME_PUT_OFF;
+    if (goal == GOAL_FOLLOW)
+        evict_rival(context);
+    return apply_between_launches(context, goal, launches);
+}
+
+/* A launch shows itself before it looks at `switching`, and a switch does the reverse, so that the
+ * two never overlap. */
 void sampler_launch_begins(struct context *context) {
     sampler_drain(context, false);
     bool put_off = false;
-    for (int tries = 0;; tries++) {
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        if (!put_off && is_stale(context)) {
+            put_off = change(context, true, GOAL_FOLLOW) == OUTCOME_PUT_OFF;
+            continue;
+        }
         ORDERED_STEP(context->launching, 1);
-        bool switching = ORDERED(context->switching);
-        if (tries == MOST_TRIES || (!switching && (put_off || !is_stale(context))))
+        if (!ORDERED(context->switching))
             return;
         ORDERED_STEP(context->launching, -1);
-        if (switching) {
-            if (control_take())
-                control_release();
-        } else if (!await_zero(&context->launching, LAUNCH_PATIENCE_NS) ||
-                   !contexts_wait(context, true)) {
-            put_off = true;
-        } else {
-            evict_rival(context);
-            apply_between_launches(context, GOAL_FOLLOW);
-        }
+        if (!control_take())
+            break;
+        control_release();
     }
+    ORDERED_STEP(context->launching, 1);
 }
 
 void sampler_launch_ends(struct context *context) {
+    ORDERED_STEP(context->launches, 1);
     ORDERED_STEP(context->launching, -1);
 }
 
@@ -185,7 +205,7 @@ void sampler_forget(struct context *context) {
         PUBLISH(context->handle, NULL);
         return;
     }
-    apply(context, GOAL_CLOSE);
+    apply(context, GOAL_CLOSE, 0, 0);
     PUBLISH(context->handle, NULL);
     control_release();
 }
@@ -193,8 +213,5 @@ void sampler_forget(struct context *context) {
 void sampler_finish(void) {
     STORE(finished, true);
     for (struct context *context = contexts_newest(); context; context = context->older)
-        for (int tries = 0; tries < MOST_TRIES && LOAD(context->collector); tries++)
-            if (!await_zero(&context->launching, LAUNCH_PATIENCE_NS) ||
-                apply_between_launches(context, GOAL_CLOSE))
-                break;
+        close_between_launches(context);
 }

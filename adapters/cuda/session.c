@@ -32,19 +32,14 @@ static bool may_work(void) {
     return session_is_on() && !library_abandoned() && own_begin();
 }
 
-static void flush_finished(void) {
-    if (control_take()) {
-        activity_flush(false);
-        control_release();
-    }
-}
-
 /* CUPTI's own timer delivers only full buffers. */
 static void flush_chore(void) {
     if (may_work()) {
-        flush_finished();
+        activity_flush_finished();
         own_end();
     }
+    if (session_is_on())
+        tasks_settle(activity_outlook());
 }
 
 static void reading_chore(void) {
@@ -61,7 +56,7 @@ static void before_report(void) {
         sampler_settle(context, false);
         sampler_drain(context, true);
     }
-    flush_finished();
+    activity_flush_finished();
     own_end();
 }
 
@@ -76,6 +71,7 @@ static void at_exit(void) {
         control_release();
     }
     own_end();
+    tasks_settle(OUTLOOK_OVER);
 }
 
 static void first_work(void) {

@@ -5,6 +5,7 @@
 #include "moments.h"
 #include "origins.h"
 #include "tables.h"
+#include "tasks.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -45,9 +46,8 @@ static struct device *device_of(uint32_t id, uint32_t generation) {
     return device && device->record ? device : NULL;
 }
 
-static void place_in_time(const struct work *work, const struct origin *origin, uint32_t name) {
-    int64_t start_ns = moments_monotonic(work->start, origin->launched_ns);
-    int64_t end_ns = start_ns + (int64_t)(work->end - work->start);
+static void place_in_time(const struct work *work, const struct origin *origin, uint32_t name,
+                          int64_t start_ns, int64_t end_ns) {
     struct device *device = device_of(work->device, origin->generation);
     if (device) {
         busy_add(&device->busy, start_ns, end_ns);
@@ -66,6 +66,11 @@ static void place_in_time(const struct work *work, const struct origin *origin, 
 static bool add(const struct work *work, uint32_t generation) {
     struct origin origin = {.generation = generation};
     bool known = origins_get(work->correlation, &origin);
+    uint64_t ns = work->end - work->start;
+    bool timed = work->start && work->end >= work->start && work->end <= INT64_MAX / 2;
+    int64_t start_ns = timed ? moments_monotonic(work->start, origin.launched_ns) : TAKT_TIME_UNSET;
+    int64_t end_ns = timed ? start_ns + (int64_t)ns : TAKT_TIME_UNSET;
+    tasks_ran(origin.arrow, start_ns, end_ns);
     if (known ? !origin.arrow || origin.generation != generation : !takt_is_enabled())
         return true;
     struct gpu_work_record fresh = {.generation = generation,
@@ -78,12 +83,11 @@ static bool add(const struct work *work, uint32_t generation) {
                                          : NULL;
     if (!record)
         return false;
-    uint64_t ns = work->end - work->start;
-    if (work->start && work->end >= work->start && ns <= INT64_MAX / 4) {
+    if (timed) {
         STORE(record->min_ns, record->calls > record->untimed_calls ? MIN(record->min_ns, ns) : ns);
         STORE(record->max_ns, MAX(record->max_ns, ns));
         ADD(record->total_ns, ns);
-        place_in_time(work, &origin, fresh.name);
+        place_in_time(work, &origin, fresh.name, start_ns, end_ns);
     } else {
         ADD(record->untimed_calls, 1);
     }

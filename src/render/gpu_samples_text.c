@@ -74,8 +74,8 @@ static void put_heading(const struct gpu_writer *writer, const struct gpu_group 
     fprintf(stream, ": %s", GPU_COUNT(phase->samples));
     FOR_EACH (timed, writer->report->samples->phases)
         if (timed->name == phase->name && timed->duration_ns > 0)
-            fprintf(stream, " in %s, %.1f per ms", GPU_TIME(timed->duration_ns, false),
-                    (double)phase->samples * 1e6 / (double)timed->duration_ns);
+            fprintf(stream, " in %s, %s per ms", GPU_TIME(timed->duration_ns, false),
+                    GPU_COUNT((double)phase->samples * 1e6 / (double)timed->duration_ns));
     if (phase->dropped)
         fprintf(stream, "; %s dropped (%.1f%%)", GPU_COUNT(phase->dropped),
                 percent(phase->dropped, phase->samples));

@@ -13,7 +13,9 @@ enum {
     MOST_UNFOLDED = 40,
     USUAL_FOLD = 10000, /* In millionths. */
     FIGURES_WIDTH = 32 + GPU_SHARE_WIDTH,
-    BYTES_WIDTH = 24,
+    MEAN_WIDTH = 10,
+    BYTES_WIDTH = 11,
+    RATE_WIDTH = 13,
 };
 
 #define TITLE "region and GPU work"
@@ -87,8 +89,15 @@ static int indent_of(const struct gpu_row *row) {
     return 2 * (int)(MIN(row->depth, DEEPEST_DRAWN) - 1);
 }
 
-static void put_row(const struct gpu_writer *writer, const struct gpu_row *row, int width,
-                    bool more_below[DEEPEST_DRAWN + 1]) {
+struct layout {
+    int width;   /* Of the names. */
+    bool narrow; /* The mean and the rate are left out. */
+    bool more_below[DEEPEST_DRAWN + 1];
+};
+
+static void put_row(const struct gpu_writer *writer, const struct gpu_row *row,
+                    struct layout *layout) {
+    bool *more_below = layout->more_below;
     const struct terminal *terminal = writer->terminal;
     FILE *stream = writer->stream;
     uint32_t drawn = MIN(row->depth, DEEPEST_DRAWN);
@@ -102,18 +111,19 @@ static void put_row(const struct gpu_writer *writer, const struct gpu_row *row, 
               stream);
     bool is_work = row->kind != GPU_KINDS;
     terminal_paint(terminal, is_work ? PAINT_NONE : PAINT_BOLD);
-    int room = MAX(width - indent_of(row), NARROWEST_NAME / 2);
+    int room = MAX(layout->width - indent_of(row), NARROWEST_NAME / 2);
     int owed = room - terminal_put_name(terminal, writer->names[row->name], room);
     terminal_paint(terminal, PAINT_NONE);
     uint64_t timed = row->calls - row->untimed_calls;
-    fprintf(stream, "%*s %10s %9s %9s ", owed, "", is_work ? GPU_COUNT(row->calls) : "",
-            timed ? GPU_TIME((double)row->total_ns / (double)timed, true) : "",
-            GPU_TIME(row->total_ns, true));
+    fprintf(stream, "%*s %10s", owed, "", is_work ? GPU_COUNT(row->calls) : "");
+    if (!layout->narrow)
+        fprintf(stream, " %9s", timed ? GPU_TIME((double)row->total_ns / (double)timed, true) : "");
+    fprintf(stream, " %9s ", GPU_TIME(row->total_ns, true));
     owed =
         gpu_put_share(writer, (double)row->total_ns, (double)writer->gpu->rows.items[0].total_ns);
     if (row->bytes)
         fprintf(stream, "%*s %10s", owed, "", readable((double)row->bytes, UNIT_BYTES, false).text);
-    if (row->bytes && row->total_ns && !row->untimed_calls)
+    if (row->bytes && row->total_ns && !row->untimed_calls && !layout->narrow)
         fprintf(stream, " %10s/s",
                 readable((double)row->bytes * 1e9 / (double)row->total_ns, UNIT_BYTES, false).text);
     fputc('\n', stream);
@@ -148,17 +158,20 @@ static void put_table(const struct gpu_writer *writer) {
         width = MAX(width, indent_of(&rows[at]) + terminal_width(writer->names[rows[at].name]));
         has_bytes |= rows[at].bytes != 0;
     }
-    width = MIN(width, gpu_name_room(writer, FIGURES_WIDTH + (has_bytes ? BYTES_WIDTH : 0)));
+    int used = FIGURES_WIDTH + (has_bytes ? BYTES_WIDTH + RATE_WIDTH : 0);
+    struct layout layout = {.narrow = gpu_name_room(writer, used) < MIN(width, 2 * NARROWEST_NAME)};
+    used -= layout.narrow ? MEAN_WIDTH + (has_bytes ? RATE_WIDTH : 0) : 0;
+    layout.width = MIN(width, gpu_name_room(writer, used));
     terminal_paint(writer->terminal, PAINT_BOLD);
-    fprintf(writer->stream, "%-*s %10s %9s %9s %7s", width, TITLE, "calls", "mean", "GPU time",
-            "share");
+    fprintf(writer->stream, "%-*s %10s%s %9s %7s", layout.width, TITLE, "calls",
+            layout.narrow ? "" : "      mean", "GPU time", "share");
     if (has_bytes)
-        fprintf(writer->stream, "%*s %10s %12s", BAR_WIDTH + 1, "", "bytes", "rate");
+        fprintf(writer->stream, "%*s %10s%s", BAR_WIDTH + 1, "", "bytes",
+                layout.narrow ? "" : "         rate");
     terminal_paint(writer->terminal, PAINT_NONE);
     fputc('\n', writer->stream);
-    bool more_below[DEEPEST_DRAWN + 1] = {0};
     for (uint32_t at = 0; (at = next_shown(writer, at));)
-        put_row(writer, &rows[at], width, more_below);
+        put_row(writer, &rows[at], &layout);
     put_notes(writer, shown);
 }
 
