@@ -15,7 +15,8 @@
 enum {
     BATCH_PCS = 4096,
     MOST_ROUNDS = 65536,
-    RANGES = 64
+    RANGES = 64,
+    ALWAYS_SET = 4 /* How many attributes. */
 };
 
 struct buffer {
@@ -71,7 +72,7 @@ static CUptiResult list_reasons(struct collector *collector) {
 }
 
 static CUptiResult configure(struct collector *collector) {
-    CUpti_PCSamplingConfigurationInfo list[6] = {
+    CUpti_PCSamplingConfigurationInfo list[ALWAYS_SET + 2] = {
         {ATTRIBUTE(STALL_REASON),
          .attributeData.stallReasonData = {collector->reasons.count, collector->reasons.indices}},
         {ATTRIBUTE(COLLECTION_MODE),
@@ -80,7 +81,7 @@ static CUptiResult configure(struct collector *collector) {
         {ATTRIBUTE(SAMPLING_DATA_BUFFER),
          .attributeData.samplingDataBufferData = {&collector->parked.data}},
     };
-    size_t count = 4;
+    size_t count = ALWAYS_SET;
     /* Setting either of these at all has been seen to stop sampling on some GPUs. */
     const struct settings *settings = takt_adapter_settings();
     if (settings && settings->gpu_sample_period)
@@ -93,8 +94,13 @@ static CUptiResult configure(struct collector *collector) {
             .attributeData.hardwareBufferSizeData = {(size_t)settings->gpu_sample_buffer}};
     CUptiResult result = cupti.PCSamplingSetConfigurationAttribute(
         PARAMETERS(ConfigurationInfo, collector, count, list));
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < count; i++)
-        result = list[i].attributeStatus;
+    for (size_t i = 0; i < count; i++) {
+        CUptiResult status = list[i].attributeStatus;
+        if (i >= ALWAYS_SET &&
+            (status == CUPTI_ERROR_INVALID_OPERATION || status == CUPTI_ERROR_INVALID_PARAMETER))
+            return FAULT_BAD_SETTING;
+        result = result == CUPTI_SUCCESS ? status : result;
+    }
     return result;
 }
 
@@ -216,7 +222,9 @@ void collector_drain(struct collector *collector) {
             return;
         }
         take(collector, batch);
-        if (!batch->remainingNumPcs && !parked->totalNumPcs && !parked->remainingNumPcs)
+        /* A batch of an earlier range leaves the latest one's id still to be learnt. */
+        if (!batch->remainingNumPcs && !parked->totalNumPcs && !parked->remainingNumPcs &&
+            (!batch->totalNumPcs || range_before(collector, 0)->has_id))
             return;
         barren = batch->totalNumPcs ? 0 : barren + 1;
     }

@@ -33,6 +33,8 @@ static const struct fault {
     {RESULT(WSL_DEVICE_NOT_SUPPORTED), "CUPTI cannot do it under WSL", "run on Linux itself"},
     {FAULT_NO_REASONS, "CUPTI lists no stall reasons, so it is probably older than the driver",
      "give --cupti the library of a newer toolkit"},
+    {FAULT_BAD_SETTING, "CUPTI refuses the value of --gpu-sample-period or --gpu-sample-buffer",
+     "give another, or none"},
     {FAULT_TOO_OLD, "CUPTI is too old to sample kernels while it times them",
      "give --cupti the libcupti.so of CUDA 12.8 Update 1 or later"},
 };

@@ -8,7 +8,8 @@
 
 /* Faults that CUPTI has no code for. */
 #define FAULT_NO_REASONS ((CUptiResult)1001)
-#define FAULT_TOO_OLD ((CUptiResult)1002)
+#define FAULT_BAD_SETTING ((CUptiResult)1002)
+#define FAULT_TOO_OLD ((CUptiResult)1003)
 
 void fault_describe(CUptiResult result, char problem[PROBLEM_SIZE]);
 

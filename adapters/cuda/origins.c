@@ -8,7 +8,8 @@
 enum {
     SLOTS = 1 << 18,
     KEPT = SLOTS / 2,
-    RUN = 8 /* Of ids that stay side by side, for the cache's sake. */
+    FIRST_TURN = 2, /* So that the turn before it is not that of an unused slot. */
+    RUN = 8         /* Of ids that stay side by side, for the cache's sake. */
 };
 
 struct slot {
@@ -19,7 +20,7 @@ struct slot {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct slot tables[2][SLOTS];
-static uint32_t newest_turn = 2;
+static uint32_t newest_turn = FIRST_TURN;
 static uint32_t count;
 
 static struct slot *slot_of(uint32_t turn, uint32_t id) {
@@ -33,7 +34,7 @@ static struct slot *slot_of(uint32_t turn, uint32_t id) {
 void origins_put(uint32_t id, const struct origin *origin) {
     pthread_mutex_lock(&lock);
     if (count == KEPT) {
-        newest_turn++;
+        STORE(newest_turn, newest_turn + 1);
         count = 0;
     }
     struct slot *slot = slot_of(newest_turn, id);
@@ -53,4 +54,8 @@ bool origins_get(uint32_t id, struct origin *origin) {
     }
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+bool origins_forgotten(void) {
+    return LOAD(newest_turn) > FIRST_TURN + 1;
 }

@@ -14,3 +14,6 @@ struct origin {
 
 void origins_put(uint32_t id, const struct origin *origin);
 bool origins_get(uint32_t id, struct origin *origin);
+
+/* Whether any has been pushed out. */
+bool origins_forgotten(void);

@@ -77,7 +77,7 @@ static void begin(struct context *context, uint32_t phase) {
     if (!context->collector) {
         STORE(context->collector, collector_open(context->handle, &result));
         /* With some drivers, enabling the one switches the other off. */
-        if (context->collector)
+        if (cupti.can_sample && !library_abandoned())
             cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     }
     if (context->collector)
@@ -157,12 +157,9 @@ static enum outcome change(struct context *context, bool is_current, enum goal g
  * two never overlap. */
 void sampler_launch_begins(struct context *context) {
     sampler_drain(context, false);
-    bool put_off = false;
-    for (int tries = 0; tries < MOST_TRIES; tries++) {
-        if (!put_off && is_stale(context)) {
-            put_off = change(context, true, GOAL_FOLLOW) == OUTCOME_PUT_OFF;
-            continue;
-        }
+    for (int tries = 0;;) {
+        while (tries < MOST_TRIES && is_stale(context))
+            tries = change(context, true, GOAL_FOLLOW) == OUTCOME_PUT_OFF ? MOST_TRIES : tries + 1;
         ORDERED_STEP(context->launching, 1);
         if (!ORDERED(context->switching))
             return;

@@ -2,6 +2,7 @@
 
 #include "adapter/adapter.h"
 #include "busy.h"
+#include "faults.h"
 #include "moments.h"
 #include "origins.h"
 #include "tables.h"
@@ -73,6 +74,10 @@ static bool add(const struct work *work, uint32_t generation) {
     tasks_ran(origin.arrow, start_ns, end_ns);
     if (known ? !origin.arrow || origin.generation != generation : !takt_is_enabled())
         return true;
+    static bool warned;
+    if (!known && origins_forgotten() && first_time(&warned))
+        takt_adapter_warn("GPU: some work is under no region, as its launch was unknown or too "
+                          "long ago; synchronise more often");
     struct gpu_work_record fresh = {.generation = generation,
                                     .node = origin.node,
                                     .name = takt_adapter_name(work->name, work->kind == GPU_KERNEL),
