@@ -15,14 +15,13 @@ ssh that passes on no variable.
 import os
 import shlex
 import subprocess
-import uuid
 
 import pytest
 from conftest import require
 
 NAMES = ("alpha", "beta")
 
-# The MPI libraries use no loopback device between hosts, so they get a bridge that leads nowhere.
+# Open MPI uses no loopback device between hosts, so it gets a bridge that leads nowhere.
 # Both hosts answer at alpha's address. Beta's only tells the launcher that it is another host.
 DEVICE = "between"
 ADDRESSES = {"alpha": "198.51.100.1", "beta": "198.51.100.2"}
@@ -32,9 +31,13 @@ SETTINGS = {
     "OMPI_MCA_btl": "self,vader,tcp",
     "OMPI_MCA_btl_tcp_if_include": DEVICE,
     "OMPI_MCA_oob_tcp_if_include": DEVICE,
-    "UCX_TLS": "self,tcp",
-    "UCX_NET_DEVICES": DEVICE,
+    "UCX_TLS": "self,sysv",
 }
+
+# MPICH 4.0 can hang in MPI_Finalize over TCP, and its transport shares memory only where the boot
+# ids agree. It reads them as numbers and takt as text, so these differ for takt alone.
+BOOT_IDS = {"alpha": "abcdef01-2345-4678-9abc-def012345678",
+            "beta": "ABCDEF01-2345-4678-9ABC-DEF012345678"}
 
 
 def quote(words):
@@ -65,7 +68,7 @@ class Hosts:
             own = self.folder / name
             self.temporary(name).mkdir(parents=True)
             (own / "shm").mkdir()
-            (own / "boot_id").write_text(f"{uuid.uuid5(uuid.NAMESPACE_DNS, name)}\n")
+            (own / "boot_id").write_text(BOOT_IDS[name] + "\n")
             variables = [f"{key}={value}"
                          for key, value in {**common, **(env or {}).get(name, {})}.items()]
             mounts = {own / "tmp": temporary, own / "shm": "/dev/shm",
