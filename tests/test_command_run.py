@@ -144,7 +144,7 @@ def test_users_preload_is_kept(takt, build):
     # The preload applies to takt too, which a sanitized takt must be told to accept.
     env = {"LD_PRELOAD": own, "ASAN_OPTIONS": "verify_asan_link_order=0"}
     result = takt("run", "--", "printenv", "LD_PRELOAD", env=env)
-    first, second = result.stdout.strip().split(":")
+    first, second, *_ = result.stdout.strip().split(":")
     # From a path with a space in it, the library goes by its name alone.
     assert first == own and os.path.samefile(LIBRARY.parent / second, LIBRARY)
 

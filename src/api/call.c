@@ -2,6 +2,7 @@
 
 #include "base/libm.h"
 #include "base/system.h"
+#include "record/peak.h"
 #include "record/process.h"
 
 #include <pthread.h>
@@ -75,7 +76,10 @@ void api_require(struct job *job, const void *argument, const char *name) {
 }
 
 struct profile *api_profile(struct job *job) {
-    return profile_of_self(job, recorder_start() && process_header() ? &process->store : NULL);
+    struct process_header *header = recorder_start() ? process_header() : NULL;
+    if (header)
+        peak_note(header, true);
+    return profile_of_self(job, header ? &process->store : NULL);
 }
 
 const struct row *api_find_row(const struct profile *profile, const struct table *table,

@@ -86,16 +86,3 @@ struct identity identity_outermost_with(struct identity self, const char *variab
     }
     return outermost;
 }
-
-int32_t identity_rank(void) {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *text = secure_getenv(variables[i]);
-        char *end = NULL;
-        long rank = text ? strtol(text, &end, 10) : -1;
-        if (rank >= 0 && rank < INT32_MAX && end != text && !*end)
-            return (int32_t)rank;
-    }
-    return -1;
-}

@@ -27,6 +27,3 @@ bool identity_alive(const struct identity *identity);
 /* The outermost ancestor, or `self`, that was started with this variable at this value. */
 struct identity identity_outermost_with(struct identity self, const char *variable,
                                         const char *value);
-
-/* The rank that a parallel launcher gave this process, or -1. */
-int32_t identity_rank(void);

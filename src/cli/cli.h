@@ -40,6 +40,3 @@ const char *profile_operand(struct job *job, char **operands);
 /* For outputs that cannot hold the warnings themselves. */
 struct profile;
 void print_warnings(const struct profile *profile);
-
-/* Compresses the traces of the processes that have ended. */
-void compress_traces(const struct profile *profile);

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "profile/profile.h"
+#include "store/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,8 +31,13 @@ static struct audience count_audience(const struct profile *profile, uint32_t se
     FOR_EACH (source, profile->sources) {
         struct process_header header;
         int fd = identity_alive(&source->identity) ? open(source->file, O_RDONLY | O_CLOEXEC) : -1;
-        if (fd >= 0 && read(fd, &header, sizeof header) == sizeof header &&
-            header.state == PROCESS_RUNNING) {
+        bool whole = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
+        int staged = whole ? stage_open(&header) : -1;
+        if (staged >= 0) {
+            whole = read(staged, &header, sizeof header) == sizeof header;
+            close(staged);
+        }
+        if (whole && header.state == PROCESS_RUNNING) {
             audience.running++;
             audience.listening += header.sampling.listens != 0;
             audience.done += header.sampling.listens && header.sampling.request_done == serial;

@@ -9,13 +9,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-static const char *find_program(struct job *job, const char *command) {
-    const char *folders = strchr(command, '/') ? NULL : getenv("PATH");
-    while (folders) {
+const char *obstacle_find_program(struct job *job, const char *command, const char *folders) {
+    while (folders && !strchr(command, '/')) {
         int length = (int)strcspn(folders, ":");
         const char *path =
             job_format(job, "%.*s%s/%s", length, folders, length ? "" : ".", command);
-        if (access(path, X_OK) == 0)
+        struct stat status;
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
             return path;
         folders = folders[length] ? folders + length + 1 : NULL;
     }
@@ -23,14 +23,14 @@ static const char *find_program(struct job *job, const char *command) {
 }
 
 int obstacle_to_running(struct job *job, const char *command) {
-    const char *path = find_program(job, command);
+    const char *path = obstacle_find_program(job, command, getenv("PATH"));
     if (strchr(path, '/'))
         return access(path, X_OK) == 0 ? 0 : errno;
     return getenv("PATH") ? ENOENT : 0;
 }
 
 const char *obstacle_of(struct job *job, const char *command) {
-    const char *path = find_program(job, command);
+    const char *path = obstacle_find_program(job, command, getenv("PATH"));
     struct stat status;
     if (stat(path, &status) != 0)
         return NULL;

@@ -3,9 +3,12 @@
 #include "base/quantity.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/crew.h"
 #include "store/events.h"
 #include "store/folder.h"
+#include "store/pack.h"
 #include "store/samples.h"
+#include "store/stage.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -21,14 +24,16 @@ struct contents {
 
 /* A file of the whole run, or HOST-PID-IMAGE with one of takt's suffixes. */
 static bool is_ours(const char *name) {
-    const char *last = strrchr(name, '-');
-    const char *numbers = last ? memrchr(name, '-', (size_t)(last - name)) : NULL;
-    if (!numbers)
-        return patterns_match(RUN_FILE "," SYMBOLS_FILE "," CONTROL_FILE, name);
+    if (patterns_match(RUN_FILE "," SYMBOLS_FILE "," CONTROL_FILE "," CREW_FOLDER ",?*" PACK_SUFFIX,
+                       name))
+        return true;
+    int host = pack_host_length(name);
     int length = 0;
-    (void)sscanf(numbers, "-%*[0-9]-%*[0-9]%n", &length);
-    return length && choice_parse(numbers + length, PROCESS_SUFFIX
-                                  "|" TRACE_SUFFIX "|" TRACE_SUFFIX COMPRESSED_SUFFIX) >= 0;
+    if (host >= 0)
+        (void)sscanf(name + host, "-%*[0-9]-%*[0-9]%n", &length);
+    return length && choice_parse(name + host + length,
+                                  PROCESS_SUFFIX "|" PROCESS_SUFFIX DRAFT_SUFFIX "|" TRACE_SUFFIX
+                                                 "|" TRACE_SUFFIX COMPRESSED_SUFFIX) >= 0;
 }
 
 static struct contents look_inside(const char *path, bool clear) {
@@ -46,7 +51,8 @@ static struct contents look_inside(const char *path, bool clear) {
     return contents;
 }
 
-void place_clear(const char *folder) {
+void place_clear(struct job *job, const char *folder) {
+    crew_clear(job, folder);
     look_inside(folder, true);
 }
 
@@ -77,7 +83,7 @@ const char *place_create(struct job *job, const char *wanted, const char *progra
                      "'%s' is not a profile, and has other files in it: choose a new folder",
                      job_quote(job, wanted));
         if (force)
-            place_clear(wanted);
+            place_clear(job, wanted);
         if (force || !contents.ours)
             error = folder_create(wanted, run);
     }

@@ -10,4 +10,4 @@ const char *place_create(struct job *job, const char *wanted, const char *progra
                          const struct run_header *run);
 
 /* Deletes a profile's files, and no others. */
-void place_clear(const char *folder);
+void place_clear(struct job *job, const char *folder);

@@ -5,6 +5,9 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/adapters.h"
+#include "cli/crew.h"
+#include "cli/finish.h"
+#include "cli/forward.h"
 #include "cli/launch.h"
 #include "cli/obstacle.h"
 #include "cli/place.h"
@@ -13,6 +16,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct choices {
@@ -29,8 +33,13 @@ static const struct option_row choices_table[] = {
 };
 
 struct ending {
-    const char *folder;
+    char *folder;
     struct query query;
+    const struct settings *settings;
+    struct run_header *run;
+    const char *shown;    /* The folder, for messages. */
+    const char *obstacle; /* A message, or NULL. */
+    bool silent;
 };
 
 static void write_report(struct job *job, void *data) {
@@ -45,7 +54,7 @@ static void write_report(struct job *job, void *data) {
 }
 
 /* No failure here may change the exit status. */
-static void report_on(struct ending ending, const char *shown) {
+static void report_on(struct ending ending) {
     static char buffer[1 << 16];
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
     char message[JOB_MESSAGE_SIZE];
@@ -57,18 +66,8 @@ static void report_on(struct ending ending, const char *shown) {
         job_run(write_report, &ending, message);
     }
     if (ending.query.format == FORMAT_TEXT)
-        fprintf(stderr, "profile: %s\n", shown);
+        fprintf(stderr, "profile: %s\n", ending.shown);
     fflush(stderr);
-}
-
-static void compress(struct job *job, void *folder) {
-    compress_traces(profile_open(job, folder, -1));
-}
-
-static void store_symbols(struct job *job, void *folder) {
-    const struct samples *samples = samples_gather(profile_open(job, folder, -1));
-    if (samples->symbols)
-        symbols_save(samples->symbols);
 }
 
 /* Does a job whose failure is only a remark. */
@@ -78,6 +77,23 @@ static void try_to(void (*work)(struct job *job, void *folder), char *folder,
     if (job_run(work, folder, message) != 0)
         fprintf(stderr, "takt: %s: %s\n", otherwise, message);
     fflush(stderr);
+}
+
+static void conclude(void *data, bool reports, bool last) {
+    const struct ending *ending = data;
+    const struct settings *settings = ending->settings;
+    if (last)
+        folder_update(ending->folder, ending->run);
+    if (reports && ending->obstacle)
+        fprintf(stderr, "takt: %s\n", ending->obstacle);
+    if (settings->sample != SAMPLE_OFF)
+        try_to(finish_symbols, ending->folder, "the symbols were not stored");
+    if (reports && !ending->silent)
+        report_on(*ending);
+    if (last && settings->trace && settings->trace_compress)
+        try_to(finish_compress, ending->folder, "the trace stays uncompressed");
+    if (last && settings->pack && access(ending->folder, F_OK) == 0)
+        try_to(finish_pack, ending->folder, "the processes stay in files of their own");
 }
 
 static void describe(struct run_header *run, char **command) {
@@ -106,6 +122,8 @@ static int cannot_run(struct job *job, const char *command, int error) {
 }
 
 static int run(struct job *job, char **words) {
+    if (*words && words[1] && strcmp(*words, AGENT_FLAG) == 0)
+        return cannot_run(job, words[1], forward_start_rank(job, words + 1));
     struct settings settings = {0};
     struct choices choices = {0};
     struct ending ending = {.query = DEFAULT_QUERY};
@@ -127,50 +145,59 @@ static int run(struct job *job, char **words) {
     bool supervised;
     if (!output && settings.output && !settings_joined_run(settings.output, &supervised))
         output = job_format(job, "%s", settings.output);
-    /* A mistyped command must not cost the profile that --force would replace. */
-    int error = choices.force ? obstacle_to_running(job, *command) : 0;
-    if (error)
-        return cannot_run(job, *command, error);
-    adapters_switch_on(job, &settings);
-
     struct run_header header = {.start = file_start_of(RUN_MAGIC, sizeof header),
                                 .supervised = true,
                                 .clock = clock_choose((enum clock_kind)settings.clock)};
     identity_of(getpid(), &header.owner);
+    struct crew *crew = crew_find(job, &header);
+    /* A mistyped command must not cost the profile that --force would replace. */
+    int error = choices.force || crew ? obstacle_to_running(job, *command) : 0;
+    if (error)
+        return cannot_run(job, *command, error);
+    const char **before = forward_remember(job);
+    adapters_switch_on(job, &settings);
+
     describe(&header, command);
     header.began = clock_anchor(header.clock);
-    const char *path = place_create(job, output, *command, choices.force, &header);
+    const char *path = crew ? crew_join(crew, output, choices.force, &header)
+                            : place_create(job, output, *command, choices.force, &header);
     char folder[PATH_MAX];
     error = folder_absolute(folder, path);
     if (error)
         job_fail(job, -error, "cannot write a profile to '%s': %s", job_quote(job, path),
                  error_text(-error));
     announce(job, folder);
+    if (!crew)
+        command = forward_arrange(job, before, command);
     const char *obstacle = obstacle_of(job, *command);
+    ending = (struct ending){folder,  ending.query,         &settings,
+                             &header, job_quote(job, path), .silent = choices.no_report};
+    if (obstacle)
+        ending.obstacle =
+            job_format(job, "'%s' itself was not profiled: %s", job_quote(job, *command), obstacle);
     if (settings.sample != SAMPLE_OFF && settings.sampler != SAMPLER_TIMER)
         launch_warm_up();
 
     header.began = clock_anchor(header.clock);
-    header.child_pid = launch_start(job, command);
-    if (header.child_pid < 0) {
-        place_clear(folder);
+    pid_t child = launch_start(job, command);
+    if (child < 0 && !crew) {
+        place_clear(job, folder);
         rmdir(folder);
-        return cannot_run(job, *command, -header.child_pid);
+        return cannot_run(job, *command, -child);
     }
-    header.wait_status = launch_wait(header.child_pid);
+    int status = child < 0 ? W_EXITCODE(cannot_run(job, *command, -child), 0) : launch_wait(child);
     header.ended = clock_anchor(header.clock);
-    folder_update(folder, &header);
-    ending.folder = folder;
-    if (obstacle)
-        fprintf(stderr, "takt: '%s' itself was not profiled: %s\n", job_quote(job, *command),
-                obstacle);
-    if (settings.sample != SAMPLE_OFF)
-        try_to(store_symbols, folder, "the symbols were not stored");
-    if (!choices.no_report)
-        report_on(ending, job_quote(job, path));
-    if (settings.trace && settings.trace_compress)
-        try_to(compress, folder, "the trace stays uncompressed");
-    return launch_end_alike(header.wait_status);
+    /* Ranks that all ended well have left nothing, and would each have to list the whole folder. */
+    if ((!crew || status) && access(folder, F_OK) == 0)
+        try_to(finish_recover, folder, "some data stays on this node");
+    if (crew) {
+        crew_leave(crew, status != 0, conclude, &ending);
+    } else {
+        header.child_pid = child;
+        header.wait_status = status;
+        conclude(&ending, true, true);
+    }
+    return launch_end_alike(status);
 }
 
 const struct command run_command = {

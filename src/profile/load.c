@@ -3,7 +3,7 @@
 
 #include "base/demangle.h"
 #include "profile/figures.h"
-#include "store/mapped.h"
+#include "profile/locate.h"
 
 #include <sys/wait.h>
 
@@ -63,7 +63,7 @@ struct loaded *profile_load(struct profile *profile, const struct source *source
         loaded->image = image_read(job, source->file, source->store->spans,
                                    ACQUIRE(source->store->span_count), true);
     } else {
-        loaded->mapping = mapped_open(job, source->file);
+        loaded->mapping = locate_data(profile, source);
         const struct span *file = loaded->mapping;
         if (!file || file->size < sizeof(struct process_header))
             return NULL;
@@ -71,7 +71,8 @@ struct loaded *profile_load(struct profile *profile, const struct source *source
         struct process_header header;
         reader_copy(&header, file->bytes, sizeof header);
         bool unseen = header.state == PROCESS_RUNNING && header.identity.boot != identity_boot();
-        loaded->image = image_read(job, source->file, file, 1, alive || unseen);
+        bool copied = header.copied && file->size >= header.size;
+        loaded->image = image_read(job, source->file, file, 1, alive || unseen || copied);
     }
     settle(profile, loaded, alive);
     loaded->names = job_alloc(job, loaded->image->names.count, sizeof *loaded->names);

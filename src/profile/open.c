@@ -2,13 +2,15 @@
 #include "profile/profile.h"
 
 #include "base/system.h"
+#include "profile/absent.h"
+#include "profile/locate.h"
 #include "profile/summary.h"
-#include "store/mapped.h"
+#include "store/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static struct profile *profile_new(struct job *job) {
     static const char *const built_in[] = {"flop",       "alloc_count", "alloc_bytes", "free_count",
@@ -23,33 +25,14 @@ static struct profile *profile_new(struct job *job) {
     return profile;
 }
 
-static void close_folder(void *memory) {
-    DIR **folder = memory;
-    if (*folder)
-        closedir(*folder);
-}
-
-static void list_processes(struct job *job, const char *folder, struct texts *files) {
-    DIR **listing = job_resource(job, sizeof(DIR *), close_folder);
-    *listing = opendir(folder);
-    int error = errno;
-    if (!*listing)
-        job_fail(job, error, "cannot open the profile '%s': %s", job_quote(job, folder),
-                 error == ENOTDIR ? "a profile is a folder, and this is not one"
-                                  : error_text(error));
-    for (const struct dirent *entry; (entry = readdir(*listing));) {
-        const char *dot = strrchr(entry->d_name, '.');
-        if (dot && *entry->d_name != '.' && strcmp(dot, PROCESS_SUFFIX) == 0)
-            texts_add(job, files, entry->d_name);
-    }
-    job_free(listing);
-}
-
 /* Reads the run file, and adds the processes that it lists. Returns false if it is not whole. */
 static bool read_run(struct profile *profile, struct texts *files) {
     struct job *job = profile->job;
     const char *path = job_format(job, "%s/" RUN_FILE, profile->folder);
-    struct span *file = mapped_open(job, path);
+    struct stat status;
+    struct span *file = stat(profile->folder, &status) == 0 && S_ISDIR(status.st_mode)
+                            ? mapped_open(job, path)
+                            : NULL;
     if (!file ||
         !reader_check_start(job, path, file->bytes, file->size, RUN_MAGIC, sizeof profile->run))
         return false;
@@ -69,24 +52,93 @@ static bool read_run(struct profile *profile, struct texts *files) {
     return whole;
 }
 
-/* Returns false if the process's file is missing, or ends before its header does. */
-static bool add_source(struct profile *profile, const char *name, int64_t rank) {
+struct census {
+    struct profile *profile;
+    int64_t rank;
+    struct texts files;
+    ARRAY(int) states;  /* An enum file_state for each of the files. */
+    struct map sources; /* By key. */
+    size_t found;
+};
+
+enum file_state {
+    FILE_MISSING,
+    FILE_CUT,
+    FILE_FOUND
+};
+
+/* A process that is met twice is taken from its first place in a pack, which has its trace. */
+static void add_source(void *data, const char *name, const struct packed *place,
+                       const struct span *start) {
+    struct census *census = data;
+    struct profile *profile = census->profile;
     struct job *job = profile->job;
-    const char *path = job_format(job, "%s/%s", profile->folder, name);
-    struct span *file = mapped_open(job, path);
-    struct process_header header;
-    bool whole = file && reader_check_start(job, path, file->bytes, file->size, PROCESS_MAGIC,
-                                            sizeof header);
-    if (whole)
-        reader_copy(&header, file->bytes, sizeof header);
-    else
-        PROFILE_WARN(profile, "the data of one process is lost: '%s' %s", job_quote(job, name),
-                     file ? "ends before its header does" : "is missing, or could not be written");
-    job_free(file);
-    if (whole && (rank < 0 || MAX(header.rank, 0) == rank))
-        *ARRAY_PUSH(job, profile->sources) = (struct source){
-            path,        NULL, header.identity, (uint32_t)MAX(header.rank, 0), header.first.real_ns,
-            header.state};
+    char *path = job_format(job, "%s/%s", profile->folder, name);
+    const struct process_header *header = (const struct process_header *)start->bytes;
+    bool whole = reader_check_start(job, path, header, start->size, PROCESS_MAGIC, sizeof *header);
+    uint32_t file = texts_add(job, &census->files, name);
+    ARRAY_RESERVE(job, census->states, census->files.count);
+    census->states.items[file] = MAX(census->states.items[file], whole ? FILE_FOUND : FILE_CUT);
+    census->found += whole;
+    if (whole && header->ranks <= INT32_MAX)
+        profile->job_ranks = MAX(profile->job_ranks, header->ranks);
+    if (!whole || (census->rank >= 0 && MAX(header->rank, 0) != census->rank)) {
+        job_free(path);
+        return;
+    }
+    uint64_t key = folder_image_key(header, name);
+    uint32_t index = map_get(&census->sources, key);
+    if (index == NONE) {
+        map_put(job, &census->sources, key, index = (uint32_t)profile->sources.count);
+        *ARRAY_PUSH(job, profile->sources) =
+            (struct source){path, .identity = header->identity,
+                            .rank = (uint32_t)MAX(header->rank, 0), .loose = !place, .key = key};
+    }
+    struct source *source = &profile->sources.items[index];
+    if (source->packed.file)
+        return;
+    source->real_began_ns = header->first.real_ns;
+    source->state = header->state;
+    source->has_rank = header->rank >= 0;
+    source->staged = *header->staged;
+    if (place)
+        source->packed = *place;
+}
+
+static void add_loose(struct census *census) {
+    struct job *job = census->profile->job;
+    struct texts names = {0};
+    locate_list(job, census->profile->folder, PROCESS_SUFFIX, &names);
+    FOR_EACH (name, names) {
+        char *path = job_format(job, "%s/%s", census->profile->folder, *name);
+        struct opened *file = mapped_file(job, path);
+        struct process_header header;
+        size_t got = file ? mapped_read(job, file, 0, &header, sizeof header) : 0;
+        if (file)
+            add_source(census, *name, NULL, &(struct span){(char *)&header, .size = got});
+        job_free(file);
+        job_free(path);
+    }
+}
+
+/* Returns false if any process is lost. */
+static bool name_the_lost(struct census *census, const char *damaged_pack) {
+    struct profile *profile = census->profile;
+    struct job *job = profile->job;
+    bool whole = true;
+    ARRAY_RESERVE(job, census->states, census->files.count);
+    for (size_t i = 0; i < census->files.count; i++) {
+        if (census->states.items[i] == FILE_FOUND)
+            continue;
+        if (damaged_pack)
+            PROFILE_WARN(profile, "the pack '%s' is cut short or damaged",
+                         job_quote(job, damaged_pack));
+        PROFILE_WARN(profile, "the data of one process is lost: '%s' %s",
+                     job_quote(job, census->files.items[i]),
+                     census->states.items[i] == FILE_CUT ? "ends before its header does"
+                                                         : "is missing, or could not be written");
+        whole = false;
+    }
     return whole;
 }
 
@@ -98,27 +150,35 @@ static int by_rank(const void *left, const void *right) {
     return order ? order : strcmp(a->file, b->file);
 }
 
-struct profile *profile_open(struct job *job, const char *folder, int64_t rank) {
+/* A process's file is made, listed in the run file, packed and then deleted. Looking in the same
+ * order, from the list on, misses none. */
+struct profile *profile_list(struct job *job, const char *folder, int64_t rank) {
     struct profile *profile = profile_new(job);
     profile->folder = folder;
-    struct texts files = {0};
-    list_processes(job, folder, &files);
-    bool run_is_whole = read_run(profile, &files);
-    if (!profile->run.start.version && !files.count)
+    struct census census = {profile, .rank = rank};
+    bool run_is_whole = read_run(profile, &census.files);
+    add_loose(&census);
+    const char *damaged_pack = locate_packed(profile, add_source, &census);
+    map_free(&census.sources);
+    if (!profile->run.start.version && !census.files.count)
         job_fail(job, EINVAL,
                  "'%s' is not a takt profile: it has no whole " RUN_FILE " and no process file",
                  job_quote(job, folder));
     if (!run_is_whole)
         PROFILE_WARN(profile, "the file " RUN_FILE
                               " is missing or cut short, so a lost process would go unnoticed");
-    size_t found = 0;
-    FOR_EACH (name, files)
-        found += add_source(profile, *name, rank);
-    profile->complete = run_is_whole && found == files.count;
-    if (rank >= 0 && !profile->sources.count && (rank || found))
+    profile->complete = name_the_lost(&census, damaged_pack) && run_is_whole;
+    if (rank >= 0 && !profile->sources.count && (rank || census.found))
         job_fail(job, ENOENT, "'%s' has no rank %" PRId64, job_quote(job, folder), rank);
     if (profile->sources.count)
         qsort(profile->sources.items, profile->sources.count, sizeof(struct source), by_rank);
+    return profile;
+}
+
+struct profile *profile_open(struct job *job, const char *folder, int64_t rank) {
+    struct profile *profile = profile_list(job, folder, rank);
+    if (rank < 0)
+        absent_find(profile);
     profile_summarise(profile);
     return profile;
 }

@@ -11,14 +11,40 @@ enum fate {
     FATE_KILLED
 };
 
+/* A part of a file. */
+struct extent {
+    uint64_t offset;
+    uint64_t size;
+    bool compressed;
+};
+
+/* A process's place in a pack. */
+struct packed {
+    const char *file; /* NULL if it is in none. */
+    struct extent data;
+    struct extent trace; /* At offset 0 if there is none. */
+};
+
 struct source {
-    const char *file;
+    const char *file;          /* The path that it has, or had before it was packed. */
     const struct store *store; /* Set if it is the calling process, and has no file to open. */
     struct identity identity;
     uint32_t rank; /* 0 if the launcher gave none. */
     int64_t real_began_ns;
     enum process_state state;
+    bool has_rank;
+    bool staged;
+    bool loose; /* A killed packer can leave it both loose and packed. */
+    uint64_t key;
+    struct packed packed;
 };
+
+struct rank_range {
+    uint32_t first;
+    uint32_t last;
+};
+
+typedef ARRAY(struct rank_range) rank_ranges;
 
 /* A process that is open. */
 struct loaded {
@@ -51,7 +77,10 @@ struct profile {
 
     const char *command;
     bool complete;
-    uint32_t ranks;
+    uint32_t ranks;            /* Those that have data. */
+    uint32_t job_ranks;        /* Those that the launcher started, or 0 if that is not known. */
+    rank_ranges missing_ranks; /* Empty if one rank was picked. */
+    rank_ranges killed_ranks;  /* With those on other nodes that may still be running. */
     uint64_t threads;
     enum clock_kind clock;
     bool traced;
@@ -68,6 +97,9 @@ struct profile {
 
 /* Opens a profile's folder. `rank` picks one rank, or is -1 for all. */
 struct profile *profile_open(struct job *job, const char *folder, int64_t rank);
+
+/* The same with only the headers read, and nothing summed up. */
+struct profile *profile_list(struct job *job, const char *folder, int64_t rank);
 
 /* The same for the calling process. `store` is NULL if it has recorded nothing. */
 struct profile *profile_of_self(struct job *job, const struct store *store);

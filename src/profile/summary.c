@@ -1,6 +1,7 @@
 #include "profile/summary.h"
 
 #include "base/system.h"
+#include "profile/absent.h"
 #include "profile/figures.h"
 
 #include <inttypes.h>
@@ -44,14 +45,61 @@ const char *incident_key(enum incident kind) {
     return incidents[kind].key;
 }
 
-struct tally {
-    const char *examples[INCIDENT_KINDS];
-    size_t fates[3];
-    int32_t first_pid[3];
-    uint64_t open_calls;
+/* The processes that met one fate. */
+struct group {
+    size_t count;
+    int32_t first_pid;
+    bool all_ranked;
+    bool copied; /* The data of one at least is a copy from before its end. */
+    rank_ranges ranks;
+};
+
+/* The clocks of two machines need not agree, so each has a span of its own. */
+struct machine {
     int64_t began_ns;
     int64_t ended_ns;
 };
+
+struct tally {
+    const char *examples[INCIDENT_KINDS];
+    struct group running;
+    struct group killed;
+    struct group unseen; /* On another machine, and either of the two. */
+    uint64_t open_calls;
+    struct map by_boot;
+    ARRAY(struct machine) machines;
+};
+
+static void cover(struct job *job, struct tally *tally, uint64_t boot, int64_t began_ns,
+                  int64_t ended_ns) {
+    uint32_t index = map_get(&tally->by_boot, boot);
+    if (index == NONE) {
+        map_put(job, &tally->by_boot, boot, index = (uint32_t)tally->machines.count);
+        *ARRAY_PUSH(job, tally->machines) = (struct machine){INT64_MAX, INT64_MIN};
+    }
+    struct machine *machine = &tally->machines.items[index];
+    machine->began_ns = MIN(machine->began_ns, began_ns);
+    machine->ended_ns = MAX(machine->ended_ns, ended_ns);
+}
+
+static void note_fate(struct profile *profile, const struct loaded *loaded, struct tally *tally) {
+    const struct source *source = loaded->source;
+    bool unseen = source->identity.boot != identity_boot() && !profile->run.ended.real_ns;
+    struct group *group = loaded->fate == FATE_RUNNING ? &tally->running
+                          : unseen                     ? &tally->unseen
+                                                       : &tally->killed;
+    if (!group->count++) {
+        group->first_pid = source->identity.pid;
+        group->all_ranked = profile->job_ranks > 1;
+    }
+    group->all_ranked &= source->has_rank;
+    if (source->has_rank)
+        ranges_add(profile->job, &group->ranks, source->rank, source->rank);
+    if (source->has_rank && loaded->fate == FATE_KILLED)
+        ranges_add(profile->job, &profile->killed_ranks, source->rank, source->rank);
+    if (loaded->fate == FATE_KILLED && loaded->image->header.copied)
+        group->copied = true;
+}
 
 static void note_position(struct profile *profile, struct loaded *loaded,
                           const struct image_thread *thread, uint32_t innermost) {
@@ -119,8 +167,8 @@ static void survey(struct profile *profile, struct loaded *loaded, struct tally 
                      "; this is what came before",
                      job_quote(job, loaded->source->file), loaded->mapping->size, header->size);
     }
-    if (!tally->fates[loaded->fate]++)
-        tally->first_pid[loaded->fate] = header->identity.pid;
+    if (loaded->fate != FATE_ENDED)
+        note_fate(profile, loaded, tally);
     if (!profile->command)
         profile->command = job_format(job, "%s", header->program);
     profile->samples += loaded->image->samples;
@@ -130,39 +178,43 @@ static void survey(struct profile *profile, struct loaded *loaded, struct tally 
 
     bool stopped = loaded->source->store && header->stopped_ticks;
     uint64_t began = loaded->source->store ? header->began_ticks : header->first.ticks;
-    tally->began_ns = MIN(tally->began_ns, loaded_real_ns(loaded, began));
-    tally->ended_ns = MAX(tally->ended_ns, loaded_real_ns(loaded, stopped ? header->stopped_ticks
-                                                                          : loaded->end_ticks));
+    cover(job, tally, header->identity.boot, loaded_real_ns(loaded, began),
+          loaded_real_ns(loaded, stopped ? header->stopped_ticks : loaded->end_ticks));
 }
 
-static void explain_fate(struct profile *profile, const struct tally *tally, enum fate fate) {
-    size_t count = tally->fates[fate];
-    if (!count)
+static void explain_fate(struct profile *profile, const struct group *group, const char *of_one,
+                         const char *of_many, bool has_ended) {
+    struct job *job = profile->job;
+    if (!group->count)
         return;
     profile->complete = false;
-    const char *who = count == 1 ? job_format(profile->job, "process %d", tally->first_pid[fate])
-                                 : job_format(profile->job, "process %d and %zu more",
-                                              tally->first_pid[fate], count - 1);
-    if (fate == FATE_KILLED)
-        PROFILE_WARN(
-            profile,
-            "partial profile: %s did not end normally; every call finished by then is here", who);
-    else if (profile->folder)
-        PROFILE_WARN(profile, "partial profile: %s %s still running", who,
-                     count == 1 ? "is" : "are");
+    const char *who = job_format(job, "process %d", group->first_pid);
+    if (group->count > 1)
+        who = job_format(job, "%s and %zu more", who, group->count - 1);
+    if (group->all_ranked)
+        who = ranges_text(job, &group->ranks);
+    else if (group->ranks.count && profile->job_ranks > 1)
+        who = job_format(job, "%s, among them %s,", who, ranges_text(job, &group->ranks));
+    bool one = group->all_ranked ? ranges_single(&group->ranks) : group->count == 1;
+    const char *kept = group->copied ? "; this is the data as it was last copied from the node"
+                                     : "; every call finished by then is here";
+    if (profile->folder)
+        PROFILE_WARN(profile, "partial profile: %s %s%s", who, one ? of_one : of_many,
+                     has_ended || group->copied ? kept : "");
 }
 
 static void explain_run(struct profile *profile, struct tally *tally) {
     const struct run_header *run = &profile->run;
     if (*run->command)
         profile->command = run->command;
-    if (!run->supervised)
+    /* In a run that ranks made, the first and the last of them wrote these, perhaps far apart. */
+    if (!run->supervised || !run->owner.pid)
         return;
-    tally->began_ns = MIN(tally->began_ns, run->began.real_ns);
-    if (run->ended.real_ns) {
-        int64_t elapsed = capped_difference(run->ended.monotonic_ns, run->began.monotonic_ns);
-        tally->ended_ns = MAX(tally->ended_ns, capped_sum(run->began.real_ns, elapsed));
-    } else if (!tally->fates[FATE_RUNNING] && !tally->fates[FATE_KILLED]) {
+    int64_t elapsed = capped_difference(run->ended.monotonic_ns, run->began.monotonic_ns);
+    cover(profile->job, tally, run->owner.boot, run->began.real_ns,
+          run->ended.real_ns ? capped_sum(run->began.real_ns, elapsed) : INT64_MIN);
+    if (!run->ended.real_ns && !tally->running.count && !tally->killed.count &&
+        !tally->unseen.count) {
         profile->complete = false;
         PROFILE_WARN(profile, "partial profile: the command %s",
                      identity_alive(&run->owner) ? "is still running" : "was not seen to end");
@@ -171,13 +223,14 @@ static void explain_run(struct profile *profile, struct tally *tally) {
         profile->complete = false;
         PROFILE_WARN(profile, "partial profile: the command was killed by signal %d (%s)",
                      WTERMSIG(run->wait_status), strsignal(WTERMSIG(run->wait_status)));
-        if (tally->fates[FATE_KILLED] == 1 && tally->first_pid[FATE_KILLED] == run->child_pid)
-            tally->fates[FATE_KILLED] = 0;
+        if (tally->killed.count == 1 && tally->killed.first_pid == run->child_pid &&
+            !tally->killed.copied)
+            tally->killed.count = 0;
     }
 }
 
 void profile_summarise(struct profile *profile) {
-    struct tally tally = {.began_ns = INT64_MAX, .ended_ns = INT64_MIN};
+    struct tally tally = {0};
     FOR_EACH (source, profile->sources) {
         profile->ranks += source == profile->sources.items || source->rank != source[-1].rank;
         struct loaded *loaded = profile_load(profile, source);
@@ -188,10 +241,16 @@ void profile_summarise(struct profile *profile) {
     }
     profile->ranks = MAX(profile->ranks, 1);
     explain_run(profile, &tally);
-    explain_fate(profile, &tally, FATE_KILLED);
-    explain_fate(profile, &tally, FATE_RUNNING);
-    profile->began_ns = tally.began_ns;
-    profile->wall_ns = MAX(capped_difference(tally.ended_ns, tally.began_ns), 0);
+    explain_fate(profile, &tally.killed, "did not end normally", "did not end normally", true);
+    explain_fate(profile, &tally.running, "is still running", "are still running", false);
+    explain_fate(profile, &tally.unseen, "was killed, or is still running on another node",
+                 "were killed, or are still running on other nodes", false);
+    profile->began_ns = INT64_MAX;
+    FOR_EACH (machine, tally.machines) {
+        profile->began_ns = MIN(profile->began_ns, machine->began_ns);
+        profile->wall_ns =
+            MAX(profile->wall_ns, capped_difference(machine->ended_ns, machine->began_ns));
+    }
     if (tally.open_calls && profile->complete)
         PROFILE_WARN(profile, "%" PRIu64 " %s still open when %s thread or process ended",
                      tally.open_calls, tally.open_calls == 1 ? "call was" : "calls were",

@@ -26,7 +26,7 @@ void hooks_set_up(void) {
 /* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 
 EXPORT void _exit(int status) {
-    process_set_state(PROCESS_EXITED);
+    process_exit();
     REAL(_exit)(status);
     __builtin_unreachable();
 }

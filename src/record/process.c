@@ -2,10 +2,13 @@
 
 #include "base/text.h"
 #include "record/control.h"
+#include "record/deliver.h"
 #include "record/hooks.h"
+#include "record/join.h"
+#include "record/peak.h"
 #include "record/thread.h"
 #include "record/warn.h"
-#include "store/folder.h"
+#include "store/stage.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,6 +16,10 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+enum {
+    PEAK_GAP_NS = 10000000
+};
 
 struct recorder recorder;
 struct process *process;
@@ -22,49 +29,6 @@ static struct identity known_identity; /* Saves start-up a second read of /proc.
 /* Set while this thread is starting the recorder or holds its lock, in case a wrapper of the
  * program's around something that takt calls, such as malloc, calls takt in turn. */
 static THREAD_LOCAL bool inside;
-
-/* Adds a variable without malloc, and without freeing what another thread may be reading. */
-static void announce_run(void) {
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    const char prefix[] = RUN_VARIABLE "=";
-    size_t room = sizeof prefix + strlen(recorder.folder) + 32;
-    char **list = pages_get((count + 2) * sizeof *list + room);
-    if (!list)
-        return;
-    char *entry = (char *)(list + count + 2);
-    settings_describe_run(stpcpy(entry, prefix), room - sizeof prefix, false,
-                          recorder.settings.output, recorder.folder);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], prefix, sizeof prefix - 1) != 0)
-            list[kept++] = environ[i];
-    list[kept] = entry;
-    PUBLISH(environ, list);
-}
-
-static void start_run(const char *output) {
-    identity_of(recorder.first_pid, &known_identity);
-    struct run_header run = {.start = file_start_of(RUN_MAGIC, sizeof run),
-                             .owner =
-                                 identity_outermost_with(known_identity, "TAKT_OUTPUT", output)};
-    bool moved = false;
-    int error = folder_absolute(recorder.folder, output);
-    if (!error)
-        error = folder_claim(recorder.folder, &run, &moved);
-    char shown[2][256];
-    text_escape(output, shown[0], sizeof shown[0]);
-    if (error) {
-        *recorder.folder = 0;
-        say("cannot write a profile to '%s': %s", shown[0], error_text(-error));
-        return;
-    }
-    if (moved)
-        say("'%s' holds an earlier profile, so this run is recorded in '%s'", shown[0],
-            text_escape(recorder.folder, shown[1], sizeof shown[1]));
-    announce_run();
-}
 
 /* Programs that set their title overwrite the environment's strings. */
 static void keep_text(const char **text) {
@@ -92,18 +56,14 @@ static void set_up(void) {
     if (recorder.settings.trace && !recorder.settings.output)
         warn_about_setting("a trace needs a profile to go in: set TAKT_OUTPUT, or use takt run");
     recorder.level = (int)recorder.settings.level;
-    recorder.rank = identity_rank();
     recorder.first_pid = getpid();
-    const char *output = recorder.settings.output;
-    const char *joined = output ? settings_joined_run(output, &recorder.supervised) : NULL;
-    if (joined) {
-        text_copy(recorder.folder, sizeof recorder.folder, joined);
-    } else {
-        say_settings_warnings();
-        if (output)
-            start_run(output);
-    }
-    if (output) {
+    join_run(&known_identity);
+    recorder.staging = *recorder.folder && (recorder.settings.stage == STAGE_AUTO
+                                                ? stage_is_remote(recorder.folder)
+                                                : recorder.settings.stage == STAGE_ALWAYS);
+    if (recorder.staging)
+        stage_choose(recorder.stage);
+    if (recorder.settings.output) {
         recorder.clock = clock_choose((enum clock_kind)recorder.settings.clock);
         recorder.started = clock_anchor(recorder.clock);
         recorder.enabled = true;
@@ -188,6 +148,8 @@ bool process_open(void) {
         recorder.clock = clock_choose((enum clock_kind)recorder.settings.clock);
     struct process_header header = {0};
     describe(&header);
+    peak_note(&header, true);
+    process->store.stage = recorder.staging ? recorder.stage : NULL;
     int error = *recorder.folder ? store_open(&process->store, recorder.folder, &header) : 0;
     if (error) {
         char shown[256];
@@ -219,6 +181,10 @@ void process_anchor(void) {
     uint32_t next = !header->latest;
     header->recent[next] = clock_anchor(recorder.clock);
     PUBLISH(header->latest, next);
+    if (header->recent[next].monotonic_ns >= process->peak_due_ns) {
+        process->peak_due_ns = header->recent[next].monotonic_ns + PEAK_GAP_NS;
+        peak_note(header, false);
+    }
     PUBLISH(process->anchoring, 0);
 }
 
@@ -234,7 +200,7 @@ void process_set_rank(int32_t rank, uint32_t ranks) {
     process_unlock(&shield);
 }
 
-void process_set_state(enum process_state state) {
+static void set_state(enum process_state state) {
     struct process_header *header = process_header();
     /* The child of a vfork shares this memory, but is another process. */
     if (!header || header->identity.pid != getpid())
@@ -243,25 +209,60 @@ void process_set_state(enum process_state state) {
     thread_note_name();
     if (!inside)
         OBSERVE(at_end(state == PROCESS_EXITED));
+    struct shield shield;
+    shield_raise(&shield);
+    peak_note(header, true);
+    shield_lower(&shield);
     process_anchor();
     PUBLISH(header->state, state);
     errno = saved_errno;
 }
 
+void process_set_state(enum process_state state) {
+    set_state(state);
+    deliver_copy(state != PROCESS_RUNNING);
+}
+
+void process_exit(void) {
+    set_state(PROCESS_EXITED);
+    deliver_at_exit();
+}
+
 static void note_exit(void) {
     STORE(recorder.exiting_pid, getpid());
-    process_set_state(PROCESS_EXITED);
+    set_state(PROCESS_EXITED);
+}
+
+static void at_quick(void) {
+    note_exit();
+    deliver_at_exit();
+}
+
+static void after_destructors(int status, void *unused) {
+    (void)status;
+    (void)unused;
+    deliver_at_exit();
 }
 
 __attribute__((constructor)) static void at_load(void) {
     int saved_errno = errno;
     hooks_set_up();
-    if (recorder_start() && *recorder.folder)
-        at_quick_exit(note_exit);
+    if (recorder_start() && *recorder.folder) {
+        at_quick_exit(at_quick);
+        if (join_is_rank()) {
+            struct shield shield;
+            process_lock(&shield);
+            process_open();
+            process_unlock(&shield);
+        }
+    }
     errno = saved_errno;
 }
 
-/* Nothing is unmapped, so other threads and later destructors go on recording. */
+/* Nothing is unmapped, so other threads and later destructors go on recording. A handler that is
+ * registered now runs after the last of those destructors. */
 __attribute__((destructor)) static void at_exit(void) {
     note_exit();
+    if (deliver_is_due() && on_exit(after_destructors, NULL) != 0)
+        deliver_at_exit();
 }

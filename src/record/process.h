@@ -31,7 +31,9 @@ struct recorder {
     pid_t first_pid; /* Any other process is a fork of this one. */
     pid_t exiting_pid;
     struct anchor started;
-    char folder[PATH_MAX]; /* Empty if the data stays in memory. */
+    bool staging;            /* The data is kept on the node, and copied to the folder. */
+    char stage[STAGED_SIZE]; /* The pattern for its file's name. */
+    char folder[PATH_MAX];   /* Empty if the data stays in memory. */
 };
 
 /* What a forked child finds zeroed, locks included, so that it starts its own data. */
@@ -50,6 +52,11 @@ struct process {
     uint32_t trace_lock;
     int trace_error; /* Why the trace file takes no more, or 0. */
     ino_t trace_inode;
+    uint32_t copy_lock;
+    int copy_error;      /* Of the latest copy of staged data. */
+    int64_t peak_due_ns; /* When the peak of memory is next looked at. */
+    uint64_t first_peak;
+    bool packed; /* Its file is gone, and what it records now is not kept. */
     bool failed; /* Not even memory could be had for the data. */
     struct thread *threads;
     struct thread *spare_threads;
@@ -83,6 +90,9 @@ void *process_reserve(enum record_type type, size_t size);
 void process_anchor(void);
 
 void process_set_rank(int32_t rank, uint32_t ranks);
+
+/* Notes that the process ends now, with no destructor to come. */
+void process_exit(void);
 
 /* Notes that the process is about to exit or exec, or that an exec has failed. */
 void process_set_state(enum process_state state);

@@ -155,9 +155,16 @@ static int release(const struct shield *shield, bool needed) {
     return -error;
 }
 
+static void *allocate(size_t size) {
+    own_work_depth++;
+    void *memory = malloc(size);
+    own_work_depth--;
+    return memory;
+}
+
 int poller_add_rule(const char *name, takt_predicate start, takt_predicate stop, void *data) {
     size_t size = strlen(name) + 1;
-    struct rule *rule = malloc(sizeof *rule + size);
+    struct rule *rule = allocate(sizeof *rule + size);
     if (!rule)
         return -ENOMEM;
     *rule = (struct rule){NULL, memcpy(rule + 1, name, size), start, stop, .data = data};
@@ -192,7 +199,7 @@ int poller_monitor(bool on) {
 }
 
 static int add_window(struct window **list, struct window made) {
-    struct window *window = malloc(sizeof *window);
+    struct window *window = allocate(sizeof *window);
     if (!window)
         return -ENOMEM;
     *window = made;

@@ -3,6 +3,7 @@
 #include "record/wrap.h"
 #include "sample/handler.h"
 #include "sample/sampler.h"
+#include "sample/staging.h"
 #include "sample/state.h"
 
 #include <errno.h>
@@ -60,7 +61,9 @@ static struct launch *prepare(struct launch launch) {
     if (!seems_blocked && !(ACQUIRE(sampling) && ACQUIRE(sampling->started)))
         return NULL;
     int saved_errno = errno;
+    own_work_depth++;
     struct launch *copy = malloc(sizeof *copy);
+    own_work_depth--;
     launch.seems_blocked = seems_blocked;
     if (copy)
         *copy = launch;
@@ -68,11 +71,17 @@ static struct launch *prepare(struct launch launch) {
     return copy;
 }
 
+static void discard(const struct launch *launch) {
+    own_work_depth++;
+    free((void *)launch);
+    own_work_depth--;
+}
+
 static NOINLINE void arrive(const struct launch *launch) {
     seems_blocked = launch->seems_blocked;
     if (ACQUIRE(sampling) && ACQUIRE(sampling->started))
         sampler_add_thread();
-    free((void *)launch);
+    discard(launch);
 }
 
 /* Both end in a tail call, and so stay out of the thread's stacks. */
@@ -97,7 +106,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return real_pthread_create(thread, attributes, function, data);
     int error = real_pthread_create(thread, attributes, start_posix, launch);
     if (error)
-        free(launch);
+        discard(launch);
     return error;
 }
 
@@ -107,21 +116,24 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t function, void *data) {
         return REAL(thrd_create)(thread, function, data);
     int result = REAL(thrd_create)(thread, start_c11, launch);
     if (result != thrd_success)
-        free(launch);
+        discard(launch);
     return result;
 }
 
 EXPORT EARLY int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    if (number == SIGTERM && staging_guards_signal())
+        return staging_sigaction(action, old);
     return number == SAMPLE_SIGNAL ? handler_sigaction(action, old)
                                    : real_sigaction(number, action, old);
 }
 
 EXPORT sighandler_t signal(int number, sighandler_t handler) {
-    if (number != SAMPLE_SIGNAL || handler == SIG_ERR)
-        return REAL(signal)(number, handler);
+    bool guarded = number == SIGTERM && handler == SIG_DFL && staging_guards_signal();
+    if ((number != SAMPLE_SIGNAL && !guarded) || handler == SIG_ERR)
+        return staging_disguise(REAL(signal)(number, handler));
     struct sigaction old;
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-    return handler_sigaction(&action, &old) == 0 ? old.sa_handler : SIG_ERR;
+    return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
 /* Worker threads often block every signal. They would never be sampled, and one that waits for

@@ -1,5 +1,6 @@
 #include "store/folder.h"
 
+#include "base/hash.h"
 #include "base/system.h"
 #include "base/text.h"
 
@@ -13,6 +14,12 @@ struct file_start file_start_of(const char *magic, size_t header_size) {
     struct file_start start = {.version = FORMAT_VERSION, .header_size = (uint32_t)header_size};
     memcpy(start.magic, magic, sizeof start.magic);
     return start;
+}
+
+uint64_t folder_image_key(const struct process_header *header, const char *name) {
+    uint64_t key = hash_text((const char *)&header->identity, sizeof header->identity);
+    key = hash_word(key) ^ hash_text((const char *)&header->first, sizeof header->first);
+    return hash_word(key) ^ hash_text(name, strlen(name));
 }
 
 int folder_path(char path[PATH_MAX], const char *folder, const char *name) {
@@ -58,7 +65,7 @@ int folder_create(const char *folder, const struct run_header *run) {
     return write_run(folder, O_CREAT | O_EXCL, run, sizeof *run);
 }
 
-static bool has_owner(const char *folder, const struct identity *owner) {
+bool folder_has_owner(const char *folder, const struct identity *owner) {
     /* A sibling may have made the file an instant ago, and not have written it yet. */
     for (int attempt = 0; attempt < 200; attempt++) {
         int fd = open_run(folder, O_RDONLY | O_NONBLOCK);
@@ -84,7 +91,7 @@ int folder_claim(char folder[PATH_MAX], const struct run_header *run, bool *move
             *moved = number > 2;
             return error;
         }
-        if (has_owner(folder, &run->owner))
+        if (folder_has_owner(folder, &run->owner))
             return 0;
         snprintf(folder + stem, PATH_MAX - stem, ".%d%s", number, suffix);
     }

@@ -8,6 +8,9 @@
 
 struct file_start file_start_of(const char *magic, size_t header_size);
 
+/* Tells one process image from all others. Its file's name may be used again once it is packed. */
+uint64_t folder_image_key(const struct process_header *header, const char *name);
+
 /* Joins a folder and a file name. */
 int folder_path(char path[PATH_MAX], const char *folder, const char *name);
 
@@ -20,6 +23,9 @@ int folder_create(const char *folder, const struct run_header *run);
 /* Starts a profile, or joins the one that has the same owner. If `folder` holds another run's,
  * a number is put in its name, as in "name.2.takt", and `*moved` is set. */
 int folder_claim(char folder[PATH_MAX], const struct run_header *run, bool *moved);
+
+/* Whether the folder holds a run with this owner. */
+bool folder_has_owner(const char *folder, const struct identity *owner);
 
 /* Replaces the header of the run file. */
 int folder_update(const char *folder, const struct run_header *run);

@@ -23,6 +23,7 @@ enum {
     FORMAT_VERSION = 1,
     RECORD_UNIT = 64, /* Every record's size and offset is a multiple of this. */
     MEMBER_SIZE = 128,
+    STAGED_SIZE = 192,
     DEEPEST = 16384,
 };
 
@@ -35,8 +36,8 @@ struct file_start {
 /* The run file is this header, then the file name of each process in MEMBER_SIZE bytes. */
 struct run_header {
     struct file_start start;
-    struct identity owner;
-    uint32_t supervised; /* Made by `takt run`, which fills in the fields below. */
+    struct identity owner; /* If the ranks of a job made the run, `boot` names it and `pid` is 0. */
+    uint32_t supervised;   /* Made by `takt run`, which fills in the fields below. */
     uint32_t clock;
     int32_t child_pid;
     int32_t wait_status;
@@ -109,9 +110,11 @@ struct process_header {
     uint64_t trace_size; /* The bytes of whole blocks in the trace file. */
     uint64_t traced;     /* 1 if the process records a trace, plus TRACED_ARROWS. */
     struct sampling_account sampling;
-    uint64_t peak_resident; /* The most memory that the process has held, in bytes, or 0. */
-    uint32_t ranks;         /* How many the job has, or 0 if that is not known. */
-    char spare[396];
+    uint64_t peak_resident;   /* The most memory that the process has held, in bytes, or 0. */
+    uint32_t ranks;           /* How many the job has, or 0 if that is not known. */
+    uint32_t copied;          /* 1 if it was copied from a running process. */
+    char staged[STAGED_SIZE]; /* The file on the node that the process maps, if it has one. */
+    char spare[200];
 };
 
 enum record_type {

@@ -8,33 +8,84 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+struct mapping {
+    struct span span;
+    char *pages;
+    size_t size;
+};
+
 static void unmap(void *memory) {
-    struct span *span = memory;
-    pages_put(span->bytes, span->size);
+    struct mapping *mapping = memory;
+    pages_put(mapping->pages, mapping->size);
 }
 
-static int map(int fd, struct span *span) {
+static void shut(void *memory) {
+    const struct opened *file = memory;
+    if (file->fd >= 0)
+        close(file->fd);
+}
+
+static _Noreturn void fail(struct job *job, const char *path, int error) {
+    job_fail(job, error, "cannot read '%s': %s", job_quote(job, path), error_text(error));
+}
+
+static struct opened *measure(struct job *job, struct opened *file) {
     struct stat status;
-    if (fstat(fd, &status) != 0)
-        return errno;
+    if (file->fd < 0 || fstat(file->fd, &status) != 0)
+        fail(job, file->path, errno);
     if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    if (!status.st_size)
-        return 0;
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
-    if (bytes == MAP_FAILED)
-        return errno;
-    *span = (struct span){bytes, 0, (uint64_t)status.st_size};
-    return 0;
+        fail(job, file->path, S_ISDIR(status.st_mode) ? EISDIR : EINVAL);
+    file->size = (uint64_t)status.st_size;
+    return file;
+}
+
+struct opened *mapped_adopt(struct job *job, const char *path, int fd) {
+    struct opened *file = job_resource(job, sizeof *file, shut);
+    *file = (struct opened){path, .fd = fd};
+    return measure(job, file);
+}
+
+struct opened *mapped_file(struct job *job, const char *path) {
+    struct opened *file = job_resource(job, sizeof *file, shut);
+    *file = (struct opened){path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (file->fd >= 0 || errno != ENOENT)
+        return measure(job, file);
+    job_free(file);
+    return NULL;
+}
+
+size_t mapped_read(struct job *job, const struct opened *file, uint64_t offset, void *bytes,
+                   size_t size) {
+    size_t done = 0;
+    for (ssize_t got = 1; got && done < size; done += (size_t)MAX(got, 0))
+        if ((got = pread(file->fd, (char *)bytes + done, size - done, (off_t)(offset + done))) <
+                0 &&
+            errno != EINTR)
+            fail(job, file->path, errno);
+    return done;
+}
+
+struct span *mapped_part(struct job *job, const struct opened *file, uint64_t offset, uint64_t size,
+                         bool copy) {
+    struct mapping *mapping = job_resource(job, sizeof *mapping, unmap);
+    size = offset < file->size ? MIN(size, file->size - offset) : 0;
+    if (!size)
+        return &mapping->span;
+    uint64_t before = copy ? 0 : offset % (uint64_t)getpagesize();
+    mapping->size = before + size;
+    mapping->pages =
+        copy ? pages_get(size)
+             : pages_map(mapping->size, PROT_READ, MAP_SHARED, file->fd, offset - before);
+    if (!mapping->pages)
+        fail(job, file->path, errno);
+    mapping->span.bytes = mapping->pages + before;
+    mapping->span.size = copy ? mapped_read(job, file, offset, mapping->pages, size) : size;
+    return &mapping->span;
 }
 
 struct span *mapped_open(struct job *job, const char *path) {
-    struct span *span = job_resource(job, sizeof *span, unmap);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int error = fd < 0 ? errno : map(fd, span);
-    if (fd >= 0)
-        close(fd);
-    if (error && error != ENOENT)
-        job_fail(job, error, "cannot read '%s': %s", job_quote(job, path), error_text(error));
-    return error ? NULL : span;
+    struct opened *file = mapped_file(job, path);
+    struct span *span = file ? mapped_part(job, file, 0, file->size, false) : NULL;
+    job_free(file);
+    return span;
 }

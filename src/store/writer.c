@@ -2,11 +2,14 @@
 
 #include "base/hash.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "store/folder.h"
+#include "store/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,27 +68,60 @@ static int create_file(struct store *store, const char *folder,
     }
 }
 
+/* mkostemp's file is new, has a name that cannot be foreseen, and is this user's alone. */
+static int map_on_node(struct store *store, char path[STAGED_SIZE], struct span span) {
+    text_copy(path, STAGED_SIZE, store->stage);
+    int fd = *path ? mkostemp(path, O_CLOEXEC) : -1;
+    struct stat status;
+    store->on_node = fd >= 0 && fstat(fd, &status) == 0 && add_span(store, fd, span) == 0;
+    if (fd >= 0)
+        close(fd);
+    if (store->on_node) {
+        store->staged_inode = status.st_ino;
+        return 0;
+    }
+    if (fd >= 0)
+        unlink(path);
+    *path = 0;
+    return add_span(store, -1, span);
+}
+
+static struct process_header *start_data(const struct store *store,
+                                         const struct process_header *header, const char *staged) {
+    struct process_header *mapped = (struct process_header *)store->spans[0].bytes;
+    *mapped = *header;
+    mapped->size = sizeof *mapped;
+    text_copy(mapped->staged, sizeof mapped->staged, staged);
+    /* The magic comes last, so that a reader never takes half a header for a whole one. */
+    mapped->start = file_start_of("\0\0\0\0\0\0\0", sizeof *mapped);
+    PUBLISH(*(uint64_t *)(void *)store->spans[0].bytes, load_word(PROCESS_MAGIC));
+    return mapped;
+}
+
 int store_open(struct store *store, const char *folder, const struct process_header *header) {
     *store->path = 0;
     int fd = folder ? create_file(store, folder, header) : -1;
     if (folder && fd < 0)
         return fd;
-    int error = add_span(store, fd, (struct span){.size = SPAN_UNIT});
+    bool staging = folder && store->stage;
+    char staged[STAGED_SIZE] = "";
+    struct span first = {.size = SPAN_UNIT};
+    int error = staging ? map_on_node(store, staged, first) : add_span(store, fd, first);
     if (folder)
         close(fd);
-    if (error) {
-        if (folder)
-            unlink(store->path);
-        return error;
+    struct process_header *mapped = error ? NULL : start_data(store, header, staged);
+    if (mapped && staging &&
+        (error = stage_copy(store->path, store->spans, 1, &store->inode, NULL))) {
+        pages_put(mapped, SPAN_UNIT);
+        if (store->on_node)
+            unlink(staged);
+        store->span_count = store->on_node = 0;
     }
-    struct process_header *mapped = (struct process_header *)store->spans[0].bytes;
-    *mapped = *header;
-    mapped->size = sizeof *mapped;
-    /* The magic comes last, so that a reader never takes half a header for a whole one. */
-    mapped->start = file_start_of("\0\0\0\0\0\0\0", sizeof *mapped);
-    PUBLISH(*(uint64_t *)(void *)store->spans[0].bytes, load_word(PROCESS_MAGIC));
-    PUBLISH(store->header, mapped);
-    return 0;
+    if (error && folder)
+        unlink(store->path);
+    if (!error)
+        PUBLISH(store->header, mapped);
+    return error;
 }
 
 int store_reopen(const char *path, ino_t inode) {
@@ -102,8 +138,11 @@ int store_reopen(const char *path, ino_t inode) {
 static int grow(struct store *store, uint64_t wanted) {
     if (store->span_count == MOST_SPANS)
         return -EFBIG;
-    int fd = *store->path ? store_reopen(store->path, store->inode) : -1;
-    if (*store->path && fd < 0)
+    int fd = -1;
+    /* If a staged file has gone, memory does as well, since the copies are made from that. */
+    if (LOAD(store->on_node))
+        fd = store_reopen(store->header->staged, store->staged_inode);
+    else if (*store->path && !store->stage && (fd = store_reopen(store->path, store->inode)) < 0)
         return fd;
     uint64_t end = store->header->size;
     struct span span = {.offset = end, .size = ROUND_UP(MAX(wanted, end / 16), SPAN_UNIT)};

@@ -22,6 +22,10 @@ enum {
 struct store {
     struct process_header *header;
     uint32_t span_count;
+    const char *stage; /* If set before store_open, the file at `path` is only a copy. The data is
+                          then in a file named after this pattern, or else in memory. */
+    bool on_node;      /* The file that the header calls `staged` is still there. */
+    ino_t staged_inode;
     ino_t inode;
     char path[PATH_MAX]; /* Empty in memory. No descriptor is kept: programs close them. */
     struct span spans[MOST_SPANS];

@@ -2,6 +2,7 @@
 #include "timeline/decode.h"
 
 #include "base/hash.h"
+#include "profile/locate.h"
 #include "profile/samples.h"
 #include "store/events.h"
 #include "timeline/spans.h"
@@ -228,8 +229,8 @@ static void report_progress(const struct walk *walk, double share) {
 
 static void read_file(struct walk *walk) {
     uint64_t size = walk->loaded->image->header.trace_size;
-    const char *path = stream_path(walk->job, walk->loaded->source->file);
-    struct stream *stream = size ? stream_open(walk->job, path) : NULL;
+    const char *path = locate_trace_path(walk->job, walk->loaded->source->file);
+    struct stream *stream = size ? stream_open(walk->profile, walk->loaded->source) : NULL;
     if (size && !stream)
         warn_damage(walk, path, 0, "the file is missing");
     if (!stream)

@@ -1,11 +1,11 @@
 #include "timeline/stream.h"
 
 #include "base/system.h"
+#include "profile/locate.h"
 #include "render/output.h"
 #include "store/events.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #ifdef HAVE_ZSTD
 #include <zstd.h>
@@ -16,8 +16,9 @@ enum {
 };
 
 struct stream {
-    FILE *file;
-    double size;
+    int fd;
+    struct extent extent;
+    uint64_t done;
     const char *problem;
 #ifdef HAVE_ZSTD
     ZSTD_DCtx *decoder;
@@ -28,42 +29,38 @@ struct stream {
 #endif
 };
 
-char *stream_path(struct job *job, const char *process_file) {
-    return job_format(job, "%.*s" TRACE_SUFFIX,
-                      (int)(strlen(process_file) - strlen(PROCESS_SUFFIX)), process_file);
-}
-
 static void release(void *memory) {
     struct stream *stream = memory;
-    if (stream->file)
-        fclose(stream->file);
+    close(stream->fd);
 #ifdef HAVE_ZSTD
     ZSTD_freeDCtx(stream->decoder);
     ZSTD_freeCCtx(stream->encoder);
 #endif
 }
 
-static struct stream *open_file(struct job *job, const char *path) {
-    struct stat status;
-    int error = stat(path, &status) == 0 ? 0 : errno;
-    if (error == ENOENT)
-        return NULL;
+static struct stream *take_over(struct job *job, struct opened *file, struct extent extent) {
     struct stream *stream = job_resource(job, sizeof *stream, release);
-    if (!error && !S_ISREG(status.st_mode))
-        error = EINVAL;
-    if (!error && !(stream->file = fopen(path, "re")))
-        error = errno;
-    if (error)
-        job_fail(job, error, "cannot read '%s': %s", job_quote(job, path), error_text(error));
-    stream->size = (double)status.st_size;
+    stream->fd = file->fd;
+    stream->extent = extent;
+    file->fd = -1;
+    job_free(file);
     return stream;
 }
 
 static size_t read_plain(struct stream *stream, void *bytes, size_t size) {
-    size_t got = fread(bytes, 1, size, stream->file);
-    if (ferror(stream->file))
-        stream->problem = error_text(errno);
-    return got;
+    size = MIN(size, stream->extent.size - stream->done);
+    size_t filled = 0;
+    while (filled < size) {
+        ssize_t got = pread(stream->fd, (char *)bytes + filled, size - filled,
+                            (off_t)(stream->extent.offset + stream->done + filled));
+        if (got < 0)
+            stream->problem = error_text(errno);
+        if (got <= 0)
+            break;
+        filled += (size_t)got;
+    }
+    stream->done += filled;
+    return filled;
 }
 
 #ifdef HAVE_ZSTD
@@ -143,10 +140,12 @@ static void encode(struct job *job, struct stream *from, struct output *to) {
 
 #endif
 
-struct stream *stream_open(struct job *job, const char *path) {
-    struct stream *stream = open_file(job, path);
-    if (!stream && (stream = open_file(job, job_format(job, "%s" COMPRESSED_SUFFIX, path))))
-        start_decoding(job, stream);
+struct stream *stream_open(struct profile *profile, const struct source *source) {
+    struct extent extent;
+    struct opened *file = locate_trace(profile, source, &extent);
+    struct stream *stream = file ? take_over(profile->job, file, extent) : NULL;
+    if (stream && extent.compressed)
+        start_decoding(profile->job, stream);
     return stream;
 }
 
@@ -158,7 +157,7 @@ const char *stream_verdict(struct stream *stream) {
 }
 
 double stream_progress(const struct stream *stream) {
-    return stream->size > 0 ? MIN((double)ftello(stream->file) / stream->size, 1) : 1;
+    return stream->extent.size ? (double)stream->done / (double)stream->extent.size : 1;
 }
 
 static void discard(void *memory) {
@@ -169,9 +168,10 @@ static void discard(void *memory) {
 
 /* A reader prefers the plain file, so the other counts only once it is whole. */
 bool stream_compress(struct job *job, const char *path) {
-    struct stream *from = open_file(job, path);
-    if (!from)
+    struct opened *file = mapped_file(job, path);
+    if (!file)
         return false;
+    struct stream *from = take_over(job, file, (struct extent){.size = file->size});
     const char *packed = job_format(job, "%s" COMPRESSED_SUFFIX, path);
     const char **unfinished = job_resource(job, sizeof *unfinished, discard);
     struct output *to = output_open(job, packed);

@@ -1,17 +1,12 @@
 /* A trace file, plain or compressed, read from start to end. */
 #pragma once
 
-#include "base/job.h"
-
-#include <stdbool.h>
+#include "profile/profile.h"
 
 struct stream;
 
-/* The trace file that goes with a process's file. It may exist only with COMPRESSED_SUFFIX. */
-char *stream_path(struct job *job, const char *process_file);
-
-/* Returns NULL if neither form exists. Release it with job_free. */
-struct stream *stream_open(struct job *job, const char *path);
+/* Returns NULL if the process has no trace, loose or packed. Release it with job_free. */
+struct stream *stream_open(struct profile *profile, const struct source *source);
 
 /* Returns how many bytes it read. Fewer than `size` means the end, or damage. */
 size_t stream_read(struct stream *stream, void *bytes, size_t size);

@@ -1,0 +1,27 @@
+/* The `takt run`s of one job, of which a launcher has started one for each rank.
+ *
+ * They share a profile, and agree on who reports through empty files in it. That needs no lock and
+ * no common clock, and each wait has a limit, since some ranks may not be under takt at all. */
+#pragma once
+
+#include "base/job.h"
+#include "store/format.h"
+
+#define CREW_FOLDER "takt.job"
+
+struct crew;
+
+/* Returns NULL unless this command is one of several ranks. Otherwise it becomes the run's owner.
+ */
+struct crew *crew_find(struct job *job, struct run_header *run);
+
+/* Joins the job's profile, or starts it as place_create does, and returns its path. */
+const char *crew_join(struct crew *crew, const char *wanted, bool force,
+                      const struct run_header *run);
+
+/* After the command's end. Calls `conclude` if this rank is to report, or is the last, or both. */
+void crew_leave(struct crew *crew, bool failed,
+                void (*conclude)(void *data, bool reports, bool last), void *data);
+
+/* Deletes what a crew has left in a profile. */
+void crew_clear(struct job *job, const char *folder);

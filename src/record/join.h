@@ -1,0 +1,12 @@
+/* At start-up: which run this process belongs to, and what part it has in a parallel job. */
+#pragma once
+
+#include "base/identity.h"
+
+/* Finds the run's folder, or starts a run. A launcher and its helpers are left with none, and with
+ * every option off. `self` is filled in if it had to be read. */
+void join_run(struct identity *self);
+
+/* Whether this is the process that a launcher started. It gets a file even if it records nothing,
+ * so that its rank is not taken for missing. */
+bool join_is_rank(void);

@@ -1,0 +1,30 @@
+#include "record/peak.h"
+
+#include "record/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static uint64_t read_peak(void) {
+    char text[1536];
+    read_text_file("/proc/self/status", text, sizeof text);
+    const char *line = strstr(text, "\nVmHWM:");
+    return line && strchr(line + 1, '\n') ? strtoull(strchr(line, ':') + 1, NULL, 10) << 10 : 0;
+}
+
+void peak_note(struct process_header *header, bool exactly) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    /* This figure survives an exec, so it is this program's only once it has risen. */
+    uint64_t peak = (uint64_t)usage.ru_maxrss << 10;
+    uint64_t first = LOAD(process->first_peak);
+    if (!first)
+        STORE(process->first_peak, peak);
+    if (!first || peak <= first) {
+        uint64_t own = exactly ? read_peak() : 0;
+        peak = own || !exactly ? own : peak;
+    }
+    if (peak > LOAD(header->peak_resident))
+        STORE(header->peak_resident, peak);
+}
