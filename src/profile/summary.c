@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "profile/absent.h"
 #include "profile/figures.h"
+#include "profile/tasks.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -66,6 +67,7 @@ struct tally {
     struct group killed;
     struct group unseen; /* On another machine, and either of the two. */
     uint64_t open_calls;
+    uint64_t unfinished_tasks;
     struct map by_boot;
     ARRAY(struct machine) machines;
 };
@@ -167,6 +169,8 @@ static void survey(struct profile *profile, struct loaded *loaded, struct tally 
                      "; this is what came before",
                      job_quote(job, loaded->source->file), loaded->mapping->size, header->size);
     }
+    if (loaded->fate != FATE_RUNNING)
+        tally->unfinished_tasks += tasks_unfinished(loaded->image);
     if (loaded->fate != FATE_ENDED)
         note_fate(profile, loaded, tally);
     if (!profile->command)
@@ -255,6 +259,9 @@ void profile_summarise(struct profile *profile) {
         PROFILE_WARN(profile, "%" PRIu64 " %s still open when %s thread or process ended",
                      tally.open_calls, tally.open_calls == 1 ? "call was" : "calls were",
                      tally.open_calls == 1 ? "its" : "their");
+    if (tally.unfinished_tasks)
+        PROFILE_WARN(profile, "%" PRIu64 " task%s never finished", tally.unfinished_tasks,
+                     tally.unfinished_tasks == 1 ? "" : "s");
     for (size_t i = 0; i < INCIDENT_KINDS; i++) {
         uint64_t count = profile->incidents[i];
         if (count)
