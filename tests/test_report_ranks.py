@@ -86,6 +86,27 @@ def test_threads_of_several_ranks(takt, build):
     assert text(takt, "--threads").count("p99") == 3
 
 
+@unsanitized("programs built with ThreadSanitizer are not sampled", only="thread")
+@pytest.mark.parametrize("view", [[], ["--flat"]], ids=["tree", "flat"])
+def test_sampled_functions_across_ranks(takt, build, view):
+    programs = [build("sample_plain.c", *flags, link=False) for flags in ([], ["-DWORK=other"])]
+    takt.run("sh", "-c", 'PMI_RANK=0 "$0"; PMI_RANK=1 "$1"; PMI_RANK=2 "$0"', *programs)
+    own = [{"/".join(row["path"]): row["total_ns"] for row in
+            takt.report("--samples", "--rank", rank, *view)["regions"]} for rank in range(3)]
+    rows = takt.report("--samples", *view).rows
+    assert set(rows) == set().union(*own) and any(path.endswith("work") for path in rows)
+    for path, row in rows.items():
+        ns = [times.get(path, 0) for times in own]
+        assert [row["across_ranks"][key] for key in ("t_min", "t_max", "slowest", "ranks")] == (
+            pytest.approx([min(ns) / S, max(ns) / S, ns.index(max(ns)), sum(map(bool, ns))]))
+    excess = takt.report()["largest_sampled_excess"]
+    assert excess["self_ns"] - excess["self_avg_ns"] == pytest.approx(max(
+        row["across_ranks"]["self_max_ns"] - row["across_ranks"]["self_avg_ns"]
+        for row in takt.report("--samples", "--flat")["regions"]), abs=2)
+    assert f"rank {excess['rank']} is furthest above the others, in {excess['path'][0]}: " in text(
+        takt)
+
+
 def random_rank(rng):
     """A script, and each path's time, self time, flop and bytes."""
     rows = {}

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "record/peak.h"
 #include "record/process.h"
+#include "task/state.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ static void make_key(void) {
 
 static void keep_message(const char *message) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    task_failure = NULL;
     own_work_depth++;
     pthread_once(&once, make_key);
     char *old = has_key ? pthread_getspecific(message_key) : NULL;
@@ -37,6 +39,8 @@ static void keep_message(const char *message) {
 }
 
 const char *takt_error(void) {
+    if (task_failure)
+        return task_failure;
     if (message_lost)
         return "out of memory";
     const char *message = ACQUIRE(has_key) ? pthread_getspecific(message_key) : NULL;

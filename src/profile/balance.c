@@ -10,7 +10,7 @@ static uint32_t self_reduction(struct metrics *metrics) {
     return metric_add_reduction(metrics, reduction);
 }
 
-void balance_plan(struct metrics *metrics) {
+void excess_plan(struct metrics *metrics) {
     self_reduction(metrics);
 }
 
@@ -18,29 +18,30 @@ static double percent(double part, double whole) {
     return whole > 0 ? 100 * part / whole : NAN;
 }
 
-static void find_excess(struct balance *balance, const struct table *table, uint32_t reduction) {
+struct excess excess_of(const struct table *table, struct metrics *metrics,
+                        const struct rank *rank) {
+    struct excess excess = {.table = table};
+    if (table->ranks == 1)
+        return excess;
+    uint32_t reduction = self_reduction(metrics);
     FOR_EACH (row, table->rows) {
+        if (!row->depth || row->figures.mpi_ns == row->figures.total_ns)
+            continue;
         const struct spread *self = &row->reduced[reduction];
-        if (!row->depth || !self->count || row->figures.mpi_ns == row->figures.total_ns ||
-            (balance->busiest && self->max_rank != balance->busiest->rank))
-            continue;
-        double max_ns = self->max * 1e9;
-        double avg_ns = self->sum * 1e9 / (double)self->count;
-        if (self->max == self->min ||
-            max_ns - avg_ns <= balance->excess_max_ns - balance->excess_avg_ns)
-            continue;
-        balance->excess = row;
-        balance->excess_rank = (uint32_t)self->max_rank;
-        balance->excess_max_ns = max_ns;
-        balance->excess_avg_ns = avg_ns;
+        struct excess own = {table, row, (uint32_t)self->max_rank, self->max * 1e9,
+                             self->sum * 1e9 / (double)self->count};
+        if (self->max > self->min && (!rank || own.rank == rank->rank) &&
+            own.self_ns - own.self_avg_ns > excess.self_ns - excess.self_avg_ns)
+            excess = own;
     }
+    return excess;
 }
 
-struct balance balance_of(const struct table *table, struct metrics *metrics) {
+struct balance balance_of(const struct ranks *ranks) {
     struct balance balance = {0};
     double useful_ns = 0;
     double mpi_ns = 0;
-    FOR_EACH (rank, table->by_rank.list) {
+    FOR_EACH (rank, ranks->list) {
         balance.sent.count += rank->sent.count;
         balance.sent.bytes += rank->sent.bytes;
         if (rank->world_rank == NONE)
@@ -59,9 +60,7 @@ struct balance balance_of(const struct table *table, struct metrics *metrics) {
     balance.parallel_efficiency = percent(balance.useful_avg_ns, (double)balance.runtime_ns);
     balance.mpi_share = percent(mpi_ns, useful_ns + mpi_ns);
     double near_ns = most_ns - (most_ns - balance.useful_avg_ns) / 10;
-    FOR_EACH (rank, table->by_rank.list)
+    FOR_EACH (rank, ranks->list)
         balance.rivals += rank != balance.busiest && (double)rank_useful_ns(rank) > near_ns;
-    if (table->ranks > 1 && table->by_rank.list.count)
-        find_excess(&balance, table, self_reduction(metrics));
     return balance;
 }

@@ -16,16 +16,22 @@ struct balance {
     double parallel_efficiency;
     double mpi_share;
     struct mpi_traffic sent;
-
-    /* The row, other than an MPI call, in which a rank's self time is furthest above the average,
-     * or NULL. If there is a busiest rank, only the rows in which it is the slowest count. */
-    const struct row *excess;
-    uint32_t excess_rank;
-    double excess_max_ns;
-    double excess_avg_ns;
 };
 
-/* Asks for the reduction that balance_of needs, before the table is built. */
-void balance_plan(struct metrics *metrics);
+/* The row, other than an MPI call, in which a rank's self time is furthest above the average. */
+struct excess {
+    const struct table *table;
+    const struct row *row; /* NULL if there is none. */
+    uint32_t rank;
+    double self_ns;
+    double self_avg_ns;
+};
 
-struct balance balance_of(const struct table *table, struct metrics *metrics);
+/* Asks for the reduction that excess_of needs, before the table is built. */
+void excess_plan(struct metrics *metrics);
+
+/* Unless `rank` is NULL, only the rows in which it is the slowest count. */
+struct excess excess_of(const struct table *table, struct metrics *metrics,
+                        const struct rank *rank);
+
+struct balance balance_of(const struct ranks *ranks);

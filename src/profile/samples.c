@@ -71,15 +71,26 @@ static void add_callers(struct gathering *gathering, uint64_t count) {
     }
 }
 
+static void add_total(struct figures *figures, uint64_t count, int64_t ns) {
+    figures->samples += count;
+    figures->total_ns = capped_sum(figures->total_ns, ns);
+}
+
+static void add_self(struct gathering *gathering, struct table *table, uint32_t row, uint64_t count,
+                     int64_t ns) {
+    struct figures *figures = &table_share(gathering->job, table, row)->figures;
+    figures->self_samples += count;
+    figures->self_ns = capped_sum(figures->self_ns, ns);
+    table->level_time_ns[ACROSS_RANKS] = capped_sum(table->level_time_ns[ACROSS_RANKS], ns);
+}
+
 static uint32_t step_down(struct gathering *gathering, uint32_t row, uint32_t name, uint64_t count,
                           int64_t ns) {
     struct table *table = gathering->samples->stacks;
     if (table->rows.items[row].depth == DEEPEST)
         return row;
     row = table_make_child(gathering->job, table, row, name, table->rows.count);
-    struct figures *figures = &table->rows.items[row].figures;
-    figures->samples += count;
-    figures->total_ns = capped_sum(figures->total_ns, ns);
+    add_total(&table_share(gathering->job, table, row)->figures, count, ns);
     return row;
 }
 
@@ -95,9 +106,22 @@ static void add_to_tree(struct gathering *gathering, bool partial, uint64_t coun
         row = step_down(gathering, row, fixed_name(gathering, "(partial stack)"), count, ns);
     for (size_t i = gathering->stack.count; i-- > 0;)
         row = step_down(gathering, row, gathering->stack.items[i].function, count, ns);
-    struct figures *figures = &gathering->samples->stacks->rows.items[row].figures;
-    figures->self_samples += count;
-    figures->self_ns = capped_sum(figures->self_ns, ns);
+    add_self(gathering, gathering->samples->stacks, row, count, ns);
+}
+
+static void add_to_functions(struct gathering *gathering, uint64_t count, int64_t ns) {
+    struct table *table = gathering->samples->functions;
+    FOR_EACH (place, gathering->stack) {
+        uint32_t row = table_make_child(gathering->job, table, 0, place->function, 0);
+        struct share *share = table_share(gathering->job, table, row);
+        if (share->visit != gathering->visit)
+            add_total(&share->figures, count, ns);
+        share->visit = gathering->visit;
+        if (place == gathering->stack.items)
+            add_self(gathering, table, row, count, ns);
+    }
+    if (!gathering->stack.count)
+        add_self(gathering, table, 0, count, ns);
 }
 
 /* Lists the stack that ends in a frame, and returns whether it is partial. */
@@ -154,6 +178,7 @@ static void add_stack(struct gathering *gathering, uint32_t index) {
                      frame->count, ns);
     add_callers(gathering, frame->count);
     add_to_tree(gathering, partial, frame->count, ns);
+    add_to_functions(gathering, frame->count, ns);
 }
 
 struct phase_instance phase_instance_of(struct profile *profile, struct loaded *loaded,
@@ -239,8 +264,13 @@ static struct table *sample_table(struct profile *profile, bool flat) {
 }
 
 struct samples *samples_gather(struct profile *profile) {
+    return samples_gather_reducing(profile, &(struct metrics){.job = profile->job});
+}
+
+struct samples *samples_gather_reducing(struct profile *profile, struct metrics *metrics) {
     struct samples *samples = job_alloc(profile->job, 1, sizeof *samples);
     samples->stacks = sample_table(profile, false);
+    samples->functions = sample_table(profile, true);
     if (!profile->samples && !profile->phases)
         return samples;
     samples->symbols = symbols_open(profile);
@@ -251,9 +281,18 @@ struct samples *samples_gather(struct profile *profile) {
             add_process(&gathering);
             profile_unload(profile, gathering.loaded);
         }
+        if (source == &profile->sources.items[profile->sources.count - 1] ||
+            source[1].rank != source->rank) {
+            table_end_rank(samples->stacks, metrics, source->rank);
+            table_end_rank(samples->functions, metrics, source->rank);
+        }
     }
-    samples->stacks->region_time_ns = samples->sampled_ns;
+    table_finish(samples->stacks, metrics);
+    table_finish(samples->functions, metrics);
     sort_group(&samples->run);
+    FOR_EACH (function, samples->run.functions)
+        samples->functions->rows.items[table_child(samples->functions, 0, function->name)].order =
+            (uint64_t)(function - samples->run.functions.items);
     FOR_EACH (phase, samples->phases)
         sort_group(phase);
     FOR_EACH (region, samples->regions)
@@ -261,19 +300,6 @@ struct samples *samples_gather(struct profile *profile) {
     SORT(samples->regions, by_group_samples);
     SORT(samples->callers, by_callee);
     return samples;
-}
-
-struct table *samples_function_table(struct profile *profile, const struct samples *samples) {
-    struct table *table = sample_table(profile, true);
-    table->region_time_ns = samples->sampled_ns;
-    FOR_EACH (function, samples->run.functions) {
-        uint32_t row = table_make_child(profile->job, table, 0, function->name, table->rows.count);
-        table->rows.items[row].figures = (struct figures){.samples = function->total,
-                                                          .self_samples = function->self,
-                                                          .total_ns = function->total_ns,
-                                                          .self_ns = function->self_ns};
-    }
-    return table;
 }
 
 int64_t samples_waiting_ns(const struct samples *samples) {

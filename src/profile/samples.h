@@ -61,16 +61,17 @@ struct samples {
     struct group_list regions;          /* Each has only the samples for which it was innermost. */
     ARRAY(struct caller_count) callers; /* By callee, and then the largest first. */
     ARRAY(struct phase_instance) instances;
-    struct table *stacks; /* Regions, then functions, as a tree. */
-    uint64_t partial;     /* Samples whose stacks do not reach their thread's start. */
+    struct table *stacks;    /* Regions, then functions, as a tree. */
+    struct table *functions; /* The same, flat. */
+    uint64_t partial;        /* Samples whose stacks do not reach their thread's start. */
     int64_t sampled_ns;
     struct sampling_account account; /* Summed over the processes. */
 };
 
 struct samples *samples_gather(struct profile *profile);
 
-/* A flat table with a row for each function. */
-struct table *samples_function_table(struct profile *profile, const struct samples *samples);
+/* The same, and feeds these metrics' reductions across ranks. */
+struct samples *samples_gather_reducing(struct profile *profile, struct metrics *metrics);
 
 /* The threads' lifetimes, less their CPU time. */
 int64_t samples_waiting_ns(const struct samples *samples);

@@ -102,7 +102,7 @@ static void reduce(struct metrics *metrics, const struct table *table, struct ro
     size_t count = metrics->reductions.count;
     if (count && !row->reduced)
         row->reduced = job_alloc(metrics->job, count, sizeof *row->reduced);
-    struct metric_input input = {figures, .ranks = figures->threads > 0, .all_ranks = table->ranks,
+    struct metric_input input = {figures, .ranks = rank != NONE, .all_ranks = table->ranks,
                                  .region_time_ns = table->level_time_ns[level]};
     for (size_t i = 0; weight && i < count; i++) {
         const struct reduction *reduction = &metrics->reductions.items[i];
@@ -114,17 +114,17 @@ static void reduce(struct metrics *metrics, const struct table *table, struct ro
 }
 
 /* Passes the shares of a thread on to its rank, or those of a rank on to the rows. */
-static void flush(struct merge *merge, struct table *table, enum across level) {
+static void flush(struct metrics *metrics, struct table *table, enum across level, uint32_t rank) {
     FOR_EACH (share, table->shares[level]) {
         struct row *row = &table->rows.items[share->row];
         row->share[level] = 0;
         if (level == ACROSS_RANKS || share->figures.threads)
-            reduce(merge->metrics, table, row, level, &share->figures, 1, merge->rank);
+            reduce(metrics, table, row, level, &share->figures, 1, rank);
         row->ranks += level == ACROSS_RANKS;
-        figures_absorb(merge->job,
+        figures_absorb(metrics->job,
                        level == ACROSS_RANKS
                            ? &row->figures
-                           : &share_of(merge->job, table, ACROSS_RANKS, share->row)->figures,
+                           : &share_of(metrics->job, table, ACROSS_RANKS, share->row)->figures,
                        &share->figures);
     }
     table->shares[level].count = 0;
@@ -134,6 +134,14 @@ static void flush(struct merge *merge, struct table *table, enum across level) {
         level == ACROSS_RANKS ? &table->region_time_ns : &table->level_time_ns[ACROSS_RANKS];
     *outer = capped_sum(*outer, table->level_time_ns[level]);
     table->level_time_ns[level] = 0;
+}
+
+struct share *table_share(struct job *job, struct table *table, uint32_t row) {
+    return share_of(job, table, ACROSS_RANKS, row);
+}
+
+void table_end_rank(struct table *table, struct metrics *metrics, uint32_t rank) {
+    flush(metrics, table, ACROSS_RANKS, rank);
 }
 
 static void add_durations(void *data, double ticks, uint64_t count) {
@@ -224,7 +232,7 @@ static void add_thread(struct merge *merge, struct table *table,
             texts_add(merge->job, &merge->profile->counters, image->names.items[cell->name].text),
             cell->value);
     }
-    flush(merge, table, ACROSS_THREADS);
+    flush(merge->metrics, table, ACROSS_THREADS, merge->rank);
 }
 
 void table_finish(struct table *table, struct metrics *metrics) {
@@ -251,7 +259,7 @@ static void add_process(struct merge *merge, table_list *tables) {
         own->thread = *thread;
         own->pid = image->header.identity.pid;
         add_thread(merge, own, thread);
-        flush(merge, own, ACROSS_RANKS);
+        table_end_rank(own, merge->metrics, merge->rank);
         table_finish(own, merge->metrics);
         *ARRAY_PUSH(merge->job, *tables) = own;
     }
@@ -267,7 +275,7 @@ table_list tables_build(struct profile *profile, struct metrics *metrics,
     *ARRAY_PUSH(merge.job, tables) = all;
     FOR_EACH (source, profile->sources) {
         if (source == profile->sources.items || source->rank != merge.rank) {
-            flush(&merge, all, ACROSS_RANKS);
+            table_end_rank(all, metrics, merge.rank);
             merge.rank = source->rank;
             ranks_begin(merge.job, &all->by_rank, merge.rank);
         }
@@ -277,7 +285,7 @@ table_list tables_build(struct profile *profile, struct metrics *metrics,
             profile_unload(profile, merge.loaded);
         }
     }
-    flush(&merge, all, ACROSS_RANKS);
+    table_end_rank(all, metrics, merge.rank);
     if (!request.unfinished)
         table_finish(all, metrics);
     return tables;
@@ -295,11 +303,8 @@ void table_reduce_alone(struct table *table, struct metrics *metrics) {
     size_t count = metrics->reductions.count;
     FOR_EACH (row, table->rows) {
         row->reduced = count ? job_alloc(metrics->job, count, sizeof *row->reduced) : NULL;
-        for (size_t i = 0; i < count; i++) {
-            const struct reduction *reduction = &metrics->reductions.items[i];
-            if (!table->of_samples || table->ranks == 1 || reduction->across != ACROSS_RANKS)
-                row->reduced[i] =
-                    spread_of(table_value(table, row, metrics, &reduction->operand), 1, NONE);
-        }
+        for (size_t i = 0; i < count; i++)
+            row->reduced[i] = spread_of(
+                table_value(table, row, metrics, &metrics->reductions.items[i].operand), 1, NONE);
     }
 }

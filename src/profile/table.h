@@ -62,8 +62,11 @@ struct table *table_empty(struct job *job, uint32_t ranks);
 uint32_t table_make_child(struct job *job, struct table *table, uint32_t parent, uint32_t name,
                           uint64_t order);
 
-/* Gives each row's reductions the row's own values, as for a single thread of a single rank.
- * Sampled rows are sums over ranks, so with several of those such reductions are missing. */
+/* Such a table is filled a rank at a time, through its rows' shares, and then finished. */
+struct share *table_share(struct job *job, struct table *table, uint32_t row);
+void table_end_rank(struct table *table, struct metrics *metrics, uint32_t rank);
+
+/* Gives each row's reductions the row's own values, as for a single thread of a single rank. */
 void table_reduce_alone(struct table *table, struct metrics *metrics);
 
 double table_value(const struct table *table, const struct row *row, struct metrics *metrics,

@@ -56,13 +56,14 @@ void columns_plan_ranks(struct report *report) {
     FOR_EACH (column, report->across)
         column->title = column_plain_title(report->job, column);
     report->longest = metric_compile_built_in(report->metrics, "t_max");
-    balance_plan(report->metrics);
+    excess_plan(report->metrics);
 }
 
 /* The averages are written as quotients, because a folded line has sums and no reductions. */
-static void add_times_across(struct report *report, bool flat) {
+static void add_times_across(struct report *report, const struct table *all) {
+    add_built_in(report, &report->columns, all->of_samples ? "?samples" : "?calls");
     add_built_in(report, &report->columns,
-                 flat ? "?calls,self_share,self_avg=self/comm_size" : "?calls,share");
+                 all->flat ? "self_share,self_avg=self/comm_size" : "share");
     add_built_in(report, &report->columns,
                  "?t_min,t_avg=total/comm_size,t_max,slowest,imbalance,?ranks");
     FOR_EACH (column, report->columns)
@@ -118,7 +119,7 @@ void columns_add_defaults(struct report *report) {
     report->columns = (column_list){0};
     bool across = report->across.count && !report->query.threads;
     if (across)
-        add_times_across(report, all->flat);
+        add_times_across(report, all);
     else
         add_times(report, all);
     size_t first_sparse = report->columns.count;

@@ -56,13 +56,15 @@ static void put_balance(FILE *stream, const struct balance *balance) {
     fputc('}', stream);
 }
 
-static void put_excess(struct report *report, FILE *stream, const struct balance *balance) {
-    const char **path = job_alloc(report->job, balance->excess->depth, sizeof *path);
-    view_path(report, report->tables.items[0], balance->excess, path);
-    fprintf(stream, ",\n  \"largest_excess\": {\"rank\": %u, \"path\": ", balance->excess_rank);
-    put_json_strings(stream, path, balance->excess->depth);
+static void put_excess(struct report *report, FILE *stream, const char *key, struct excess excess) {
+    if (!excess.row)
+        return;
+    const char **path = job_alloc(report->job, excess.row->depth, sizeof *path);
+    view_path(report, excess.table, excess.row, path);
+    fprintf(stream, ",\n  \"%s\": {\"rank\": %u, \"path\": ", key, excess.rank);
+    put_json_strings(stream, path, excess.row->depth);
     fprintf(stream, ", \"self_ns\": %" PRId64 ", \"self_avg_ns\": %" PRId64 "}",
-            whole_number(balance->excess_max_ns), whole_number(balance->excess_avg_ns));
+            whole_number(excess.self_ns), whole_number(excess.self_avg_ns));
 }
 
 static void put_traffic(FILE *stream, const struct ranks *ranks, struct mpi_traffic sent) {
@@ -79,10 +81,26 @@ static void put_traffic(FILE *stream, const struct ranks *ranks, struct mpi_traf
     fputs("]}", stream);
 }
 
+static void put_ranges(FILE *stream, const char *key, const struct rank_range *ranges,
+                       size_t count) {
+    fprintf(stream, ",\n  \"%s\": [", key);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "%s{\"first\": %u, \"last\": %u}", i ? ", " : "", ranges[i].first,
+                ranges[i].last);
+    fputc(']', stream);
+}
+
+static void put_job(FILE *stream, const struct profile *profile) {
+    put_member(stream, ",\n  ", "job_ranks", profile->job_ranks ? (double)profile->job_ranks : NAN);
+    put_ranges(stream, "missing_ranks", profile->missing_ranks.items, profile->missing_ranks.count);
+    put_ranges(stream, "killed_ranks", profile->killed_ranks.items, profile->killed_ranks.count);
+}
+
 void render_json_ranks(struct report *report, FILE *stream) {
     const struct table *table = report->tables.items[0];
     const struct ranks *ranks = &table->by_rank;
-    struct balance balance = balance_of(table, report->metrics);
+    struct balance balance = balance_of(ranks);
+    put_job(stream, report->profile);
     if (ranks->list.count < 2 && !balance.timed)
         return;
     fputs(",\n  \"by_rank\": [", stream);
@@ -91,8 +109,10 @@ void render_json_ranks(struct report *report, FILE *stream) {
         put_rank(stream, rank);
     }
     fputc(']', stream);
-    if (balance.excess)
-        put_excess(report, stream, &balance);
+    const struct rank *suspect = balance.timed > 1 && !report->query.focus ? balance.busiest : NULL;
+    put_excess(report, stream, "largest_excess", excess_of(table, report->metrics, suspect));
+    put_excess(report, stream, "largest_sampled_excess",
+               excess_of(report->samples->functions, report->metrics, suspect));
     if (balance.timed) {
         put_balance(stream, &balance);
         put_traffic(stream, ranks, balance.sent);

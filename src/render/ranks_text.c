@@ -154,9 +154,8 @@ static void put_traffic(const struct listing *listing, struct mpi_traffic sent) 
 }
 
 void ranks_write(struct report *report, const struct terminal *terminal) {
-    const struct table *table = report->tables.items[0];
-    const struct ranks *ranks = &table->by_rank;
-    struct balance balance = balance_of(table, report->metrics);
+    const struct ranks *ranks = &report->tables.items[0]->by_rank;
+    struct balance balance = balance_of(ranks);
     if (ranks->list.count < 2 && !balance.timed)
         return;
     struct listing listing = {terminal, ranks, .timed = balance.timed};

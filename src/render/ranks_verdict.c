@@ -6,6 +6,7 @@
 
 /* A rank is blamed when an even load would save this share of the time. */
 #define WORTH_BLAMING 0.05
+#define WORTH_NAMING 0.1
 
 enum {
     LONGEST_PATH = 3,
@@ -20,14 +21,38 @@ static void put_against(FILE *stream, double most_ns, double avg_ns) {
     fprintf(stream, "%s against an average of %s\n", time_of(most_ns).text, time_of(avg_ns).text);
 }
 
+static double gap_of(struct excess excess) {
+    return excess.self_ns - excess.self_avg_ns;
+}
+
 static void put_excess(struct report *report, const struct terminal *terminal,
-                       const struct balance *balance) {
-    const char **path = job_alloc(report->job, balance->excess->depth, sizeof *path);
-    view_path(report, report->tables.items[0], balance->excess, path);
-    terminal_put_path(terminal, path, balance->excess->depth, LONGEST_PATH, WIDEST_STEP);
+                       struct excess excess) {
+    const char **path = job_alloc(report->job, excess.row->depth, sizeof *path);
+    view_path(report, excess.table, excess.row, path);
+    terminal_put_path(terminal, path, excess.row->depth, LONGEST_PATH,
+                      excess.row->depth > 1 ? WIDEST_STEP : 2 * WIDEST_STEP);
     terminal_paint(terminal, PAINT_NONE);
     fputs(": ", terminal->stream);
-    put_against(terminal->stream, balance->excess_max_ns, balance->excess_avg_ns);
+    put_against(terminal->stream, excess.self_ns, excess.self_avg_ns);
+}
+
+/* An excess that is small beside the rank's own would point away from the cause. */
+static void put_causes(struct report *report, const struct terminal *terminal,
+                       const struct rank *rank, double gap_ns) {
+    struct excess region = excess_of(report->tables.items[0], report->metrics, rank);
+    struct excess function = excess_of(report->samples->functions, report->metrics, rank);
+    bool in_region = gap_of(region) > WORTH_NAMING * gap_ns;
+    if (in_region) {
+        fputs("its largest excess is in ", terminal->stream);
+        put_excess(report, terminal, region);
+    }
+    if (gap_of(function) > WORTH_NAMING * gap_ns) {
+        fputs(in_region ? "and by samples, in " : "by samples, its largest excess is in ",
+              terminal->stream);
+        put_excess(report, terminal, function);
+    } else if (!in_region && report->profile->folder) {
+        fprintf(terminal->stream, "takt report --rank %u shows what it did\n", rank->rank);
+    }
 }
 
 static void judge_by_mpi(struct report *report, const struct terminal *terminal,
@@ -47,31 +72,24 @@ static void judge_by_mpi(struct report *report, const struct terminal *terminal,
     terminal_paint(terminal, PAINT_NONE);
     fputs(blamed ? ": outside MPI for " : ": outside MPI for at most ", stream);
     put_against(stream, most_ns, balance->useful_avg_ns);
-    /* A smaller excess would point away from the cause, which then lies outside the regions. */
-    if (blamed && balance->excess &&
-        balance->excess_max_ns - balance->excess_avg_ns >= gap_ns / 10) {
-        fputs("its largest excess is in ", stream);
-        put_excess(report, terminal, balance);
-    } else if (blamed && report->profile->folder) {
-        fprintf(stream, "takt report --rank %u shows what it did\n", balance->busiest->rank);
-    }
+    if (blamed)
+        put_causes(report, terminal, balance->busiest, gap_ns);
     fprintf(stream, "load balance %s, communication efficiency %s; %s of the time is in MPI\n",
             readable(balance->load_balance, UNIT_PERCENT, false).text,
             readable(balance->comm_efficiency, UNIT_PERCENT, false).text,
             readable(balance->mpi_share, UNIT_PERCENT, false).text);
 }
 
-static void judge_by_regions(struct report *report, const struct terminal *terminal,
-                             const struct balance *balance) {
-    const struct table *table = report->tables.items[0];
-    double gap_ns = balance->excess_max_ns - balance->excess_avg_ns;
-    if (gap_ns > WORTH_BLAMING * (double)table->region_time_ns / table->ranks) {
+static void judge_by_rows(struct report *report, const struct terminal *terminal,
+                          const struct table *table) {
+    struct excess excess = excess_of(table, report->metrics, NULL);
+    if (gap_of(excess) > WORTH_BLAMING * (double)table->region_time_ns / table->ranks) {
         terminal_paint(terminal, PAINT_BOLD);
-        fprintf(terminal->stream, "rank %u is furthest above the others, in ",
-                balance->excess_rank);
-        put_excess(report, terminal, balance);
+        fprintf(terminal->stream, "rank %u is furthest above the others, in ", excess.rank);
+        put_excess(report, terminal, excess);
     } else {
-        fputs("no rank stands out in any region\n", terminal->stream);
+        fprintf(terminal->stream, "no rank stands out in any %s\n",
+                table->of_samples ? "sampled function" : "region");
     }
 }
 
@@ -79,11 +97,13 @@ void ranks_write_verdict(struct report *report, const struct terminal *terminal)
     const struct table *table = report->tables.items[0];
     if (!report->across.count)
         return;
-    struct balance balance = balance_of(table, report->metrics);
+    struct balance balance = balance_of(&table->by_rank);
     if (balance.timed > 1 && !report->query.focus)
         judge_by_mpi(report, terminal, &balance);
     else if (table->rows.count > 1)
-        judge_by_regions(report, terminal, &balance);
+        judge_by_rows(report, terminal, table);
+    else if (report->samples->functions->rows.count > 1)
+        judge_by_rows(report, terminal, report->samples->functions);
     else
         return;
     fputc('\n', terminal->stream);

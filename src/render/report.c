@@ -57,33 +57,37 @@ struct report *report_plan(struct metrics *metrics, const struct query *query) {
     return report;
 }
 
+static const struct samples *gather_samples(struct report *report, struct profile *profile) {
+    return report->across.count ? samples_gather_reducing(profile, report->metrics)
+                                : samples_gather(profile);
+}
+
 void report_adopt(struct report *report, struct profile *profile, table_list tables) {
     report->profile = profile;
     report->tables = tables;
     if (!report->samples)
-        report->samples = samples_gather(profile);
+        report->samples = gather_samples(report, profile);
     if (!report->query.columns)
         columns_add_defaults(report);
 }
 
 void report_fill(struct report *report, struct profile *profile) {
     const struct query *query = &report->query;
-    if (query->samples) {
-        report->samples = samples_gather(profile);
-        table_list tables = {0};
-        *ARRAY_PUSH(report->job, tables) = query->flat
-                                               ? samples_function_table(profile, report->samples)
-                                               : report->samples->stacks;
-        table_reduce_alone(tables.items[0], report->metrics);
-        report_adopt(report, profile, tables);
-        return;
-    }
+    table_list tables = {0};
     if (profile->ranks > 1)
         columns_plan_ranks(report);
-    report_adopt(
-        report, profile,
-        tables_build(profile, report->metrics,
-                     (struct table_request){query->flat, query->threads, .focus = query->focus}));
+    if (query->samples) {
+        report->samples = gather_samples(report, profile);
+        *ARRAY_PUSH(report->job, tables) =
+            query->flat ? report->samples->functions : report->samples->stacks;
+        if (profile->ranks == 1)
+            table_reduce_alone(tables.items[0], report->metrics);
+    } else {
+        tables = tables_build(
+            profile, report->metrics,
+            (struct table_request){query->flat, query->threads, .focus = query->focus});
+    }
+    report_adopt(report, profile, tables);
 }
 
 void report_write(struct report *report, FILE *stream, const char *name) {
