@@ -137,8 +137,8 @@ static struct thread *hold(struct thread *thread) {
     return thread;
 }
 
-struct thread *thread_enter(bool counted) {
-    if (!LOAD(takt_bound_))
+ALWAYS_INLINE struct thread *enter(bool counted, bool while_off) {
+    if (!while_off && !LOAD(takt_bound_))
         return NULL;
     struct thread *thread = this_thread;
     if (!recorder_start() || (thread->record && !(thread->cursor & CURSOR_READY))) {
@@ -146,7 +146,7 @@ struct thread *thread_enter(bool counted) {
             incident(INCIDENT_REENTRY);
         return NULL;
     }
-    if (!LOAD(takt_bound_)) /* Starting the recorder has just settled it. */
+    if (!while_off && !LOAD(takt_bound_)) /* Starting the recorder has just settled it. */
         return NULL;
     thread = thread->record ? hold(thread) : attach();
     if (!thread && counted)
@@ -154,6 +154,14 @@ struct thread *thread_enter(bool counted) {
     if (thread && thread->epoch != ACQUIRE(process->epoch))
         catch_up(thread);
     return thread;
+}
+
+struct thread *thread_enter(bool counted) {
+    return enter(counted, false);
+}
+
+struct thread *thread_enter_while_off(void) {
+    return enter(false, true);
 }
 
 static void store_gates(struct thread *thread, bool plain, bool traced, bool counter) {

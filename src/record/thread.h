@@ -133,6 +133,9 @@ ALWAYS_INLINE void thread_release(struct thread *thread, uintptr_t cursor) {
 struct thread *thread_enter(bool counted);
 void thread_leave(struct thread *thread);
 
+/* The same way in even while recording is off: for what began while it was on. */
+struct thread *thread_enter_while_off(void);
+
 /* Room for a record in the thread's arena, or NULL. May take the lock. */
 void *thread_reserve(struct thread *thread, enum record_type type, size_t size);
 
