@@ -6,6 +6,7 @@
  *   sustained  a single batch, so that no occasional cost is left out
  *   count      a single batch and no timing, for callgrind
  */
+#include "floor.h"
 #include "gauge.h"
 #include "loops.h"
 
@@ -47,24 +48,6 @@ __attribute__((noinline)) void work(void) {
 static void work_loop(long count) {
     for (long i = 0; i < count; i++)
         work();
-}
-
-static inline void read_counter(void) {
-#if defined(__x86_64__)
-    __asm__ volatile("rdtsc" ::: "rax", "rdx");
-#elif defined(__aarch64__)
-    uint64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-#else
-#error "the floor is defined for x86-64 and AArch64"
-#endif
-}
-
-static void floor_loop(long count) {
-    for (long i = 0; i < count; i++) {
-        read_counter();
-        read_counter();
-    }
 }
 
 static void size_work(void) {

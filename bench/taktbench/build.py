@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator
 
+from .cases import Language
 from .process import Command, Failure, progress, run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,6 +43,7 @@ class Workshop:
         self.takt = prefix / "bin" / "takt"
         self.takt_include = f"-I{prefix / 'include'}"
         self.takt_flags = [self.takt_include, *library_flags(prefix / "lib", "takt")]
+        self.fortran_modules = prefix / "lib" / "fortran" / "takt"
         self.scratch = scratch
         self.cc = shlex.split(os.environ.get("CC", "cc"))
         self.cxx = shlex.split(os.environ.get("CXX", "c++"))
@@ -61,6 +63,15 @@ class Workshop:
                               ["-finstrument-functions"] if hooks else [])
         loops: Command = ["-x", "c++" if cxx else "c", PROGRAMS / "loops.c"]
         return self.compile(f"timing-{tool}", [harness, hooked, *loops], [*flags, "-lm"], cxx)
+
+    def binding_program(self, language: Language) -> Path:
+        """The timing harness, with loops that use takt from C++ or Fortran."""
+        inputs = [self.compile("timing.o", ["-c", PROGRAMS / "timing.c"]),
+                  *(PROGRAMS / name for name in language.value)]
+        flags = ["-std=c++17"] if language is Language.CXX else [
+            f"-I{self.fortran_modules}", "-ltakt-fortran", "-lgfortran"]
+        return self.compile(f"timing-{language.name}", inputs, [*flags, *self.takt_flags, "-lm"],
+                            cxx=language is Language.CXX)
 
     @contextmanager
     def folder(self) -> Iterator[Path]:

@@ -23,6 +23,14 @@ class Leaves(Enum):
     NOTHING = auto()
 
 
+class Language(Enum):
+    """The files of programs/ that hold a language's loops, which are named as those in C are."""
+
+    C = ("loops.c",)
+    CXX = ("loops.cpp",)
+    FORTRAN = ("loops.f90", "loops_of_fortran.c")
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -37,6 +45,7 @@ class Case:
     variables: Mapping[str, str] = field(default_factory=dict)
     traced: bool = False  # Timed over one long loop, so that writing the trace is included.
     most_event_bytes: int | None = None
+    language: Language = Language.C
 
 
 ANNOTATED = ("Tracy", "GPTL", "Caliper")
@@ -50,6 +59,9 @@ CASES = (
     Case("threads", "Literal name, 2 threads", "flat", 1.15, 70, ("Tracy", "Caliper"), threads=2),
     Case("work", "Added around 50 ns of work", "working", 1.5, None, ANNOTATED),
     Case("named", "Run-time name, 16 characters", "named", 1.6, 180, ANNOTATED),
+    Case("cxx", "C++ scope, literal name", "flat", 1.15, 70, language=Language.CXX),
+    Case("cxx-named", "C++ scope, 16-character view", "named", 1.6, 180, language=Language.CXX),
+    Case("fortran", "Fortran pair, 16 characters", "named", 2.0, language=Language.FORTRAN),
     Case("function", "-finstrument-functions call", "function", 1.25, 75, ("uftrace",), Start.RUN),
     Case("counter", "Counter add", "counter", 0.25, 25, leaves=Leaves.INCREMENT),
     Case("off", "Switched off", "flat", 0.05, None, ("GPTL", "Caliper"), Start.OFF, Leaves.NOTHING),

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Sequence
 
 from .build import Workshop
-from .cases import Case, Effort
+from .cases import Case, Effort, Language
 from .process import Failure, figures, progress
 from .table import Section, number
 from .tools import PROFILE, Takt, Tool, Unavailable
@@ -122,6 +122,9 @@ def speed_section(shop: Workshop, cases: Sequence[Case], peers: Sequence[Tool],
     for case in cases:
         if case.traced and not shop.can_trace():
             section.skip(case.title, "skipped: `takt run --help` lists no --trace")
+            continue
+        if case.language is Language.FORTRAN and not shop.fortran_modules.exists():
+            section.skip(case.title, "skipped: takt was built without a Fortran compiler")
             continue
         progress(case.title)
         bare = instructions_per_pair(Tool(shop), case, effort) if counting else None

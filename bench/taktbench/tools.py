@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .build import ROOT, Workshop, library_flags
-from .cases import Case, Leaves, Start
+from .cases import Case, Language, Leaves, Start
 from .process import Command, Failure, Variables, progress, run, succeeds
 
 PROFILE = "bench.takt"
@@ -53,7 +53,10 @@ class Takt(Tool):
         if case.start is Start.RUN:
             return Launch(self.shop.timing_program("hooks", hooks=True),
                           self.shop.under_takt_run(folder / PROFILE), case.variables)
-        program = self.shop.timing_program("takt", ["-DPROBE_TAKT", *self.shop.takt_flags])
+        if case.language is Language.C:
+            program = self.shop.timing_program("takt", ["-DPROBE_TAKT", *self.shop.takt_flags])
+        else:
+            program = self.shop.binding_program(case.language)
         output = {"TAKT_OUTPUT": str(folder / PROFILE)} if case.start is Start.OUTPUT else {}
         return Launch(program, variables={**case.variables, **output})
 
