@@ -1,0 +1,9 @@
+"""For scripts/cross. The sampler's own suites weigh samples, which qemu's own work upsets."""
+from programs.sample_checks import optimised, sample, share_under
+
+
+def test_a_stack_is_whole_without_frame_pointers(takt, build):
+    program = optimised(build, "sample_stacks.c", link=True)
+    for chain in ("chain", "middle", "inner"), ("realigned", "aligned_frame", "inner"):
+        sample(takt, program, chain[0]).assert_clean()
+        assert share_under(takt, "_start", "main", *chain, "leaf") > 0
