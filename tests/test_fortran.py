@@ -117,6 +117,6 @@ def test_collective_reports(takt, build, mpi):
     program = mpi.build(build, "fortran_ranks.f90", *fortran_flags(), link=False)
     world = Report(json.loads(takt.execute(*mpi.launch(3), program, env=mpi.env).stdout))
     assert world["ranks"] == 3
-    assert world.calls == {"(sync)": 3, "step": 3, "step/work": 6, "last": 1}
+    assert world.calls == {"(sync)": 3, "step": 3, "step/work": 6, "last": 1, "(report)": 3}
     rest = Report(json.loads((takt.folder / "rest.json").read_text()))
     assert (rest["ranks"], rest.calls["step/work"]) == (2, 5)

@@ -103,23 +103,28 @@ def test_library_needs_only_the_c_library(takt):
         "libc", "libpthread", "libdl"}
 
 
+def declared_calls():
+    headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
+    return set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w+)\(", headers, re.M))
+
+
 @unsanitized("a sanitizer adds its own symbols")
 def test_library_exports_only_its_names_and_hooks(takt):
     require("nm")
     lines = takt.execute("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()
     names = {line.split()[-1].split("@")[0] for line in lines if " A " not in line}
-    headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
-    declared = set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w+)\(", headers, re.M))
     assert {name for name in names - HOOKS
-            if not name.startswith("takt_adapter_")} == declared | {"takt_bound_"}
+            if not name.startswith("takt_adapter_")} == declared_calls() | {"takt_bound_"}
 
 
-def test_every_call_of_the_headers_is_in_every_call_c():
-    """That program is what checks TAKT_DISABLE, C++ and the strict warnings."""
-    headers = "".join(file.read_text() for file in (PREFIX / "include" / "takt").glob("*.h"))
-    declared = set(re.findall(r"^TAKT_API_ [^(]*?(takt_\w*[a-z0-9])\(", headers, re.M))
-    used = set(re.findall(r"takt_\w+", (PROGRAMS / "every_call.c").read_text()))
-    assert len(declared) > 30 and not declared - used
+def test_every_call_compiles_away(takt):
+    calls = [name for name in declared_calls() if not name.endswith("_")]
+    assert len(calls) > 100
+    table = ", ".join(f"(void (*)(void)){name}" for name in calls)
+    takt.execute(*shlex.split(CC), "-DTAKT_DISABLE", "-Wall", "-Werror", f"-I{PREFIX / 'include'}",
+                 "-x", "c", "-", input="#include <takt/takt.h>\n"
+                 f"void (*all[])(void) = {{{table}}};\nint main(void) {{ return 0; }}\n")
+    takt.execute("./a.out")
 
 
 @unsanitized("a sanitized build makes no man pages")

@@ -1,4 +1,5 @@
-/* Uses all of the API, in the part of C that is also C++. Prints whether recording is on. */
+/* Uses every macro and the core's calls, in the part of C that is also C++. Prints whether
+ * recording is on. */
 #include <stdlib.h>
 #include <takt/takt.h>
 
