@@ -1,7 +1,7 @@
-# Finds Open MPI and MPICH, side by side. Each is known by its mpi.h, whatever its wrapper is called.
+# Finds Open MPI and MPICH, side by side. Each is known by its mpi.h, not by its wrapper's name.
 #
 # TAKT_MPIS                  the kinds that were found: openmpi, mpich, both or neither
-# TAKT_MPI_<kind>_INCLUDE    the folders of a kind's headers
+# TAKT_MPI_<kind>_INCLUDE    the folder of a kind's headers
 #
 # takt links no MPI, so only the headers are needed.
 include_guard(GLOBAL)
@@ -31,11 +31,16 @@ takt_mpi_is_mpich
 #endif
 ")
   set(found)
-  foreach(wrapper IN LISTS TAKT_MPICC ITEMS ${MPI_C_COMPILER} mpicc mpicc.openmpi mpicc.mpich)
+  set(wrappers ${TAKT_MPICC} ${MPI_C_COMPILER})
+  if(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND wrappers mpicc mpicc.openmpi mpicc.mpich)
+  endif()
+  foreach(wrapper IN LISTS wrappers)
     takt_probe_mpi(${wrapper})
   endforeach()
   if(NOT openmpi IN_LIST found)
-    message(STATUS "takt: Open MPI (libopenmpi-dev) was not found, so its calls will not be recorded")
+    message(STATUS
+            "takt: Open MPI (libopenmpi-dev) was not found, so its calls will not be recorded")
   endif()
   if(NOT mpich IN_LIST found)
     message(STATUS "takt: MPICH (libmpich-dev) was not found, so its calls will not be recorded")

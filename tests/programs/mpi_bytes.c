@@ -139,6 +139,16 @@ static void mistakes(void) {
         expect("send", 2, 20);
         expect("recv", 1, 8);
     }
+    CASE("persistent and cut short") {
+        MPI_Recv_init(in, 1, MPI_INT, last, 3, comm, requests);
+        MPI_Start(requests);
+        MPI_Send(out, 3, MPI_INT, next, 3, comm);
+        CHECK(MPI_Wait(requests, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+        if (requests[0] != MPI_REQUEST_NULL)
+            MPI_Request_free(requests);
+        expect("send", 1, 12);
+    }
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     CASE("call from a callback") {
         int key;

@@ -26,6 +26,8 @@
     X(Group_free)                                                                                  \
     X(Type_size_x)                                                                                 \
     X(Get_elements_x)                                                                              \
+    X(Status_set_elements_x)                                                                       \
+    X(Status_set_cancelled)                                                                        \
     X(Test_cancelled)                                                                              \
     X(Request_get_status)                                                                          \
     X(Error_class)                                                                                 \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/back/call.h"
+#include "mpi/back/status.h"
 
 /* A received message's source and size are known only from its status. */
 #define NEED_STATUS(status)                                                                        \
@@ -29,12 +30,6 @@ ALWAYS_INLINE void sent(const struct call *call, MPI_Comm comm, int peer, MPI_Co
                         MPI_Datatype type) {
     if (call->counts && peer != MPI_PROC_NULL)
         count_message(true, route_to(comm, peer).peer, bytes_of(count, type));
-}
-
-ALWAYS_INLINE int64_t bytes_received(const MPI_Status *status) {
-    MPI_Count bytes = 0;
-    mpi.Get_elements_x(status, mpi.byte, &bytes);
-    return MAX(bytes, 0);
 }
 
 ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag, int64_t bytes) {

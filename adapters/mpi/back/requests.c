@@ -115,17 +115,16 @@ void started(const struct call *call, int count, const MPI_Request *requests) {
     }
 }
 
-static void count_receive(const struct call *call, const struct pending *pending,
-                          const MPI_Status *status) {
+ALWAYS_INLINE void count_receive(const struct call *call, const struct pending *pending,
+                                 const MPI_Status *status) {
     if (!call->counts && !world.tracing)
         return;
     if (pending->kind == PENDING_RECEIVE_AS_TOLD) {
         arrived(call, pending->route, pending->tag, pending->bytes);
         return;
     }
-    int cancelled = 0;
-    mpi.Test_cancelled(status, &cancelled);
-    if (cancelled)
+    /* A persistent request that has failed gives an empty status at the next wait. */
+    if (was_cancelled(status) || status->MPI_SOURCE == MPI_ANY_SOURCE)
         return;
     struct route route = pending->kind == PENDING_RECEIVE_ANY
                              ? communicator_route(pending->held, status->MPI_SOURCE)
@@ -192,7 +191,7 @@ MPI_Status *waiting_begin(struct waiting *waiting, int count, const MPI_Request 
     if (!requests || (count > FEW_REQUESTS && !make_room(waiting, count)))
         return statuses;
     for (int i = 0; i < count; i++) {
-        struct pending *home = tracked(requests[i]);
+        struct pending *home = requests[i] == mpi.no_request ? NULL : tracked(requests[i]);
         waiting->taken[i].home = home && home->active ? home : NULL;
         if (!waiting->taken[i].home)
             continue;

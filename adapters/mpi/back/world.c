@@ -2,6 +2,7 @@
 
 #include "adapter/adapter.h"
 #include "base/system.h"
+#include "mpi/back/status.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -46,6 +47,7 @@ static void start(void) {
     mpi.Comm_rank(mpi.world, &rank);
     mpi.Comm_size(mpi.world, &size);
     mpi.Query_thread(&threads);
+    status_try();
     takt_adapter_set_rank(rank, (uint32_t)size);
     const struct settings *settings = takt_adapter_settings();
     world.one_thread = threads != MPI_THREAD_MULTIPLE;

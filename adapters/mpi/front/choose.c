@@ -81,25 +81,35 @@ static const struct mpi_wrappers *wrappers_for(const void *start) {
     return NULL;
 }
 
-/* Fortran's bindings convert their arguments, and then call C's PMPI functions. Sending those calls
- * to the wrappers covers all three bindings, and cannot count a call twice. */
-static void redirect_fortran(const struct mpi_wrappers *wrappers, void *scope, const void *start) {
-    static const void *done;
-    const void *bindings = dlsym(scope, "pmpi_init_");
-    if (bindings && bindings == ACQUIRE(done))
-        return;
-    bool whole = bindings && object_order(bindings) != object_order(start);
+static bool redirect(const struct mpi_wrappers *wrappers, const void *object) {
+    bool whole = true;
     struct import *imports =
-        whole ? imports_find(&(struct import_query){.prefix = "PMPI_", .object = bindings}) : NULL;
+        imports_find(&(struct import_query){.prefix = "PMPI_", .object = object});
     for (const struct import *import = imports; import; import = import->next) {
         void *wrapper = wrappers->wrap(import->name + 1, NULL);
         whole &= !wrapper || import_set(import, wrapper);
     }
     imports_free(imports);
-    if (!whole)
-        COMPLAIN("MPI calls from Fortran may be missing: those of '%s' cannot be redirected",
-                 path_of(bindings ? bindings : start));
-    PUBLISH(done, bindings);
+    return whole;
+}
+
+/* Fortran's bindings convert their arguments, and then call C's PMPI functions. Sending those calls
+ * to the wrappers covers all three bindings, and cannot count a call twice. */
+static void redirect_fortran(const struct mpi_wrappers *wrappers, void *scope, const void *start) {
+    static const char *const marks[] = {"pmpi_init_", "pmpi_init_f08_"};
+    static const void *done[COUNT_OF(marks)];
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const void *bindings = dlsym(scope, marks[i]);
+        if (bindings && bindings == ACQUIRE(done[i]))
+            continue;
+        /* Only the first must be there. Inside MPI itself, PMPI calls are not the program's. */
+        if (bindings
+                ? object_order(bindings) == object_order(start) || !redirect(wrappers, bindings)
+                : i == 0)
+            COMPLAIN("MPI calls from Fortran may be missing: those of '%s' cannot be redirected",
+                     path_of(bindings ? bindings : start));
+        PUBLISH(done[i], bindings);
+    }
 }
 
 void *choose_route(const char *name, void *target) {
