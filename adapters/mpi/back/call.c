@@ -1,9 +1,10 @@
 #include "mpi/back/call.h"
 
-THREAD_LOCAL bool inside_mpi;
+static THREAD_LOCAL bool inside_mpi;
+THREAD_LOCAL bool goes_direct;
 takt_counter *counters[TALLIES][2];
 
-void function_prepare(struct function *function) {
+static NOINLINE void function_prepare(struct function *function) {
     struct mpi_call_record record = {.name = takt_adapter_name(function->site.name, false),
                                      .kind = function->kind};
     if (record.name)
@@ -21,4 +22,45 @@ void counters_prepare(enum tally tally) {
     };
     for (size_t i = 0; i < 2; i++)
         PUBLISH(counters[tally][i], takt_counter_get(names[tally][i]));
+}
+
+void *call_begin(struct call *call, struct function *function) {
+    void *target = LOAD(function->next);
+    if (UNLIKELY(goes_direct)) {
+        goes_direct = false;
+        target = LOAD(function->direct);
+    }
+    *call = (struct call){function, !inside_mpi, false};
+    if (UNLIKELY(inside_mpi))
+        return target;
+    inside_mpi = true;
+    if (UNLIKELY(!ACQUIRE(world.started))) /* MPI_Init may have gone past the wrappers. */
+        world_start();
+    if (takt_wants_(0)) {
+        call->counts = true;
+        if (UNLIKELY(!LOAD(function->ready)))
+            function_prepare(function);
+        takt_site_begin_(&function->site);
+    }
+    return target;
+}
+
+void call_end(const struct call *call) {
+    if (LIKELY(call->outermost))
+        inside_mpi = false;
+    if (LIKELY(call->counts))
+        takt_site_end_(&call->function->site);
+}
+
+void collected(int64_t bytes) {
+    tally_add(TALLY_COLLECTIVE, bytes);
+}
+
+void count_access(int64_t bytes) {
+    tally_add(TALLY_ONE_SIDED, bytes);
+}
+
+void transferred(const struct call *call, MPI_Count count, MPI_Datatype type) {
+    if (call->counts)
+        tally_add(TALLY_IO, bytes_of(count, type));
 }

@@ -29,34 +29,17 @@ enum tally {
     TALLIES
 };
 
-extern THREAD_LOCAL bool inside_mpi;
+/* Set for a moment by a call from Fortran's bindings, which must pass by any other tool's wrapper
+ * just as it would without takt. */
+extern THREAD_LOCAL bool goes_direct;
+
 extern takt_counter *counters[TALLIES][2];
 
-void function_prepare(struct function *function);
 void counters_prepare(enum tally tally);
 
-ALWAYS_INLINE struct call call_begin(struct function *function) {
-    struct call call = {function, !inside_mpi, false};
-    if (UNLIKELY(!call.outermost))
-        return call;
-    inside_mpi = true;
-    if (UNLIKELY(!ACQUIRE(world.started))) /* MPI_Init may have gone past the wrappers. */
-        world_start();
-    call.counts = takt_wants_(0);
-    if (call.counts) {
-        if (UNLIKELY(!LOAD(function->ready)))
-            function_prepare(function);
-        takt_site_begin_(&function->site);
-    }
-    return call;
-}
-
-ALWAYS_INLINE void call_end(const struct call *call) {
-    if (LIKELY(call->counts))
-        takt_site_end_(&call->function->site);
-    if (LIKELY(call->outermost))
-        inside_mpi = false;
-}
+/* Returns the function that the call goes on to. */
+void *call_begin(struct call *call, struct function *function);
+void call_end(const struct call *call);
 
 ALWAYS_INLINE void tally_add(enum tally tally, int64_t bytes) {
     if (UNLIKELY(!ACQUIRE(counters[tally][1])))
@@ -65,15 +48,11 @@ ALWAYS_INLINE void tally_add(enum tally tally, int64_t bytes) {
     (takt_counter_add)(LOAD(counters[tally][1]), bytes);
 }
 
-ALWAYS_INLINE void collected(int64_t bytes) {
-    tally_add(TALLY_COLLECTIVE, bytes);
-}
+void collected(int64_t bytes);
+void count_access(int64_t bytes);
 
 /* A macro, since MPI need not have checked the types of a call that goes nowhere. */
 #define accessed(call, peer, bytes)                                                                \
-    ((call)->counts && (peer) != MPI_PROC_NULL ? tally_add(TALLY_ONE_SIDED, bytes) : (void)0)
+    ((call)->counts && (peer) != MPI_PROC_NULL ? count_access(bytes) : (void)0)
 
-ALWAYS_INLINE void transferred(const struct call *call, MPI_Count count, MPI_Datatype type) {
-    if (call->counts)
-        tally_add(TALLY_IO, bytes_of(count, type));
-}
+void transferred(const struct call *call, MPI_Count count, MPI_Datatype type);

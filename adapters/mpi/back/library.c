@@ -52,3 +52,14 @@ bool library_attach(void *handle) {
     unlock_tables();
     return ACQUIRE(mpi.handle) == handle;
 }
+
+int64_t bytes_of(MPI_Count count, MPI_Datatype type) {
+    MPI_Count size = 0;
+    if (count > 0)
+        mpi.Type_size_x(type, &size);
+    return (int64_t)((uint64_t)count * (uint64_t)MAX(size, 0));
+}
+
+int64_t operand_bytes(MPI_Op op, MPI_Count count, MPI_Datatype type) {
+    return op == mpi.no_op ? 0 : bytes_of(count, type);
+}

@@ -57,16 +57,9 @@ bool library_attach(void *handle);
 #define KEY_OF(handle) ((uint64_t)(uintptr_t)(handle) << 1 | 1)
 
 /* The data in `count` elements, without the gaps. MPI must have accepted the two. */
-ALWAYS_INLINE int64_t bytes_of(MPI_Count count, MPI_Datatype type) {
-    MPI_Count size = 0;
-    if (count > 0)
-        mpi.Type_size_x(type, &size);
-    return (int64_t)((uint64_t)count * (uint64_t)MAX(size, 0));
-}
+int64_t bytes_of(MPI_Count count, MPI_Datatype type);
 
-ALWAYS_INLINE int64_t operand_bytes(MPI_Op op, MPI_Count count, MPI_Datatype type) {
-    return op == mpi.no_op ? 0 : bytes_of(count, type);
-}
+int64_t operand_bytes(MPI_Op op, MPI_Count count, MPI_Datatype type);
 
 /* Guards what the threads of the program share. Its holder's heap use is takt's own. */
 void lock_tables(void);

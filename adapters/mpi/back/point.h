@@ -14,11 +14,12 @@
 #define PARTITIONED(tag) (~(tag))
 
 void trace_message(bool sends, struct route route, int tag);
+void trace_send(MPI_Comm comm, int peer, int tag);
 
 /* Comes before the send, so that no message can arrive before it has left. */
 ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag) {
-    if (UNLIKELY(world.tracing) && peer != MPI_PROC_NULL && comm && comm != mpi.no_comm)
-        trace_message(true, route_to(comm, peer), tag);
+    if (UNLIKELY(world.tracing))
+        trace_send(comm, peer, tag);
 }
 
 ALWAYS_INLINE void count_message(bool sends, int32_t peer, int64_t bytes) {
@@ -26,11 +27,7 @@ ALWAYS_INLINE void count_message(bool sends, int32_t peer, int64_t bytes) {
     world_count(sends, peer, bytes);
 }
 
-ALWAYS_INLINE void sent(const struct call *call, MPI_Comm comm, int peer, MPI_Count count,
-                        MPI_Datatype type) {
-    if (call->counts && peer != MPI_PROC_NULL)
-        count_message(true, route_to(comm, peer).peer, bytes_of(count, type));
-}
+void sent(const struct call *call, MPI_Comm comm, int peer, MPI_Count count, MPI_Datatype type);
 
 ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag, int64_t bytes) {
     if (UNLIKELY(world.tracing))
@@ -39,7 +36,4 @@ ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag,
         count_message(false, route.peer, bytes);
 }
 
-ALWAYS_INLINE void received(const struct call *call, MPI_Comm comm, const MPI_Status *status) {
-    if ((call->counts || world.tracing) && status->MPI_SOURCE != MPI_PROC_NULL)
-        arrived(call, route_to(comm, status->MPI_SOURCE), status->MPI_TAG, bytes_received(status));
-}
+void received(const struct call *call, MPI_Comm comm, const MPI_Status *status);

@@ -1,4 +1,5 @@
-/* A wrapper for each row of calls.txt. */
+/* A wrapper for each row of calls.txt. There are hundreds, so they leave the work to other files.
+ */
 #include "mpi/back/collectives.h"
 #include "mpi/back/requests.h"
 #include "mpi/wrap.h"
@@ -22,9 +23,9 @@
 #define CALL(name, sort, since, parameters, arguments, before, after, always)                      \
     CHECK_##since(name, parameters);                                                               \
     static struct function function_##name = {.site = {0, "MPI_" #name}, .kind = MPI_CALL_##sort}; \
-    static int wrap_##name parameters {                                                            \
-        int(*real) parameters = (int(*) parameters)take_target(&function_##name);                  \
-        __attribute__((cleanup(call_end))) const struct call call = call_begin(&function_##name);  \
+    static NOINLINE int wrap_##name parameters {                                                   \
+        __attribute__((cleanup(call_end))) struct call call;                                       \
+        int(*real) parameters = (int(*) parameters)call_begin(&call, &function_##name);            \
         before;                                                                                    \
         int result = real arguments;                                                               \
         if (LIKELY(result == MPI_SUCCESS)) {                                                       \
@@ -38,17 +39,6 @@
         return wrap_##name arguments;                                                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Set for a moment by a call from Fortran's bindings, which must pass by any other tool's wrapper
- * just as it would without takt. */
-static THREAD_LOCAL bool goes_direct;
-
-ALWAYS_INLINE void *take_target(const struct function *function) {
-    if (LIKELY(!goes_direct))
-        return LOAD(function->next);
-    goes_direct = false;
-    return LOAD(function->direct);
-}
 
 #include "rows.h"
 
