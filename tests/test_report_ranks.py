@@ -2,12 +2,14 @@
 import errno
 import json
 import random
+import shlex
 import statistics
 
 import pytest
 
 from conftest import SANITIZER, Report, unsanitized
-from programs.report_play import MS, S, begin, count, end, play, region, table, text, thread, tick
+from programs.report_play import (KILL, MS, S, begin, command, count, end, play, region, table,
+                                  text, thread, tick)
 
 GIB = 2**30
 TEXT, CSV, JSON = range(3)
@@ -69,6 +71,16 @@ def test_rows_are_folded_by_their_maximum(takt, build):
     assert len(lines) < 24 and lines[11].split()[0] == "7"
 
 
+def test_killed_and_missing_ranks(takt, build):
+    words = [shlex.join(command(takt, build, script, f"script{i}")) for i, script in enumerate(
+        [solver(10), begin("solve") + tick(MS) + KILL])]
+    report = takt.record("sh", "-c", f"PMI_RANK=0 {words[0]}; PMI_RANK=3 {words[1]}; true",
+                         env={"TAKT_CLOCK": "monotonic", "PMI_SIZE": 4})
+    assert (report["job_ranks"], report["missing_ranks"], report["killed_ranks"]) == (
+        4, [{"first": 1, "last": 2}], [{"first": 3, "last": 3}])
+    assert text(takt).splitlines()[3].startswith("some ranks did not finish")
+
+
 def test_one_rank_has_the_serial_layout(takt, build):
     play(takt, build, *UNEVEN)
     assert "slowest" not in text(takt, "--rank", "2")
@@ -81,8 +93,10 @@ def test_threads_of_several_ranks(takt, build):
     play(takt, build, thread("a", solver(10)) + solver(30), solver(20))
     report = takt.report("--threads")
     assert report.rows["solve/sweep"]["across_ranks"]["t_max"] == 0.04
-    assert sorted(row["total_ns"] for row in table(takt, "--threads") if row["name"] == "sweep"
-                  ) == ["10000000", "20000000", "30000000"]
+    assert sorted((row["rank"], int(row["total_ns"])) for row in table(takt, "--threads")
+                  if row["name"] == "sweep") == [("0", 10 * MS), ("0", 30 * MS), ("1", 20 * MS)]
+    assert [own["rank"] for own in report["threads"]] == [0, 0, 1]
+    assert text(takt, "--threads").count("rank 0, thread") == 2
     assert text(takt, "--threads").count("p99") == 3
 
 

@@ -13,7 +13,8 @@ REGIONS = 200
 MOST_TIME_RATIO = 12
 # A rank's own tree would take over 20,000 bytes.
 MOST_RANK_BYTES = 1024
-EACH_RANK = 'i=0; while [ $i -lt $1 ]; do PMI_RANK=$i "$0" || exit; i=$((i + 1)); done'
+EACH_RANK = ('export PMI_SIZE=$1; i=0; '
+             'while [ $i -lt $1 ]; do PMI_RANK=$i "$0" || exit; i=$((i + 1)); done')
 
 
 def generate(shop: Workshop, program: Path, profile: Path, ranks: int) -> None:

@@ -89,6 +89,9 @@ static void report(struct job *job, void *data) {
     struct query query = request_query(job, &meeting->request);
     if (query.threads)
         job_fail(job, EINVAL, "a report over a group cannot be per_thread");
+    /* Launchers give a rank a terminal even when they write its output to a file. */
+    if (meeting->exchange.group.ranks > 1)
+        query.colour = COLOUR_NEVER;
     gpu_catch_up();
     struct metrics *metrics = convene(job, meeting);
     meeting->report = report_plan(metrics, &query);

@@ -257,6 +257,7 @@ static void add_process(struct merge *merge, table_list *tables) {
             continue;
         struct table *own = table_new(merge, 1);
         own->thread = *thread;
+        own->rank = merge->rank;
         own->pid = image->header.identity.pid;
         add_thread(merge, own, thread);
         table_end_rank(own, merge->metrics, merge->rank);

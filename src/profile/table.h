@@ -34,8 +34,9 @@ struct table {
     int64_t region_time_ns;              /* The sum of all self times. */
     uint32_t ranks;
     struct ranks by_rank;       /* Empty unless the table was merged from every thread's nodes. */
-    struct image_thread thread; /* These two are set in the table of one thread. */
+    struct image_thread thread; /* These are set in the table of one thread. */
     int32_t pid;
+    uint32_t rank;
 };
 
 struct table_request {

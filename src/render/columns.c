@@ -64,8 +64,11 @@ static void add_times_across(struct report *report, const struct table *all) {
     add_built_in(report, &report->columns, all->of_samples ? "?samples" : "?calls");
     add_built_in(report, &report->columns,
                  all->flat ? "self_share,self_avg=self/comm_size" : "share");
-    add_built_in(report, &report->columns,
-                 "?t_min,t_avg=total/comm_size,t_max,slowest,imbalance,?ranks");
+    add_built_in(report, &report->columns, "?t_min,t_avg=total/comm_size,t_max,slowest,imbalance");
+    bool alike = true;
+    FOR_EACH (row, all->rows)
+        alike &= !row->depth || row->ranks == all->ranks;
+    add_built_in(report, &report->columns, alike ? "?ranks" : "ranks");
     FOR_EACH (column, report->columns)
         if (patterns_match("t_*,self_avg", column->title))
             column->expression.unit = UNIT_TIME;

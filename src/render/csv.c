@@ -66,6 +66,10 @@ static size_t across_count(const struct report *report) {
     return report->query.columns || report->query.threads ? 0 : report->across.count;
 }
 
+static bool has_rank(const struct report *report) {
+    return report->query.threads && report->profile->ranks > 1;
+}
+
 /* Readers find columns by their titles, so one that is taken gets a suffix. */
 static void put_title(struct job *job, FILE *stream, struct texts *taken, const char *title,
                       const char *suffix) {
@@ -78,7 +82,8 @@ static void put_title(struct job *job, FILE *stream, struct texts *taken, const 
 static void put_titles(const struct report *report, FILE *stream) {
     struct job *job = report->job;
     char *fixed = job_format(
-        job, "%spath,name,depth%s%s", report->query.threads ? "pid,tid,thread," : "",
+        job, "%s%spath,name,depth%s%s", has_rank(report) ? "rank," : "",
+        report->query.threads ? "pid,tid,thread," : "",
         report->query.columns ? "" : "," STANDARD_TITLES,
         !report->query.columns && report->tables.items[0]->instances ? ",start_ns,tid" : "");
     fputs(fixed, stream);
@@ -100,6 +105,8 @@ static void put_table(struct report *report, FILE *stream, const struct table *t
     line_list lines = view_lines(report, table);
     FOR_EACH (line, lines) {
         const struct row *row = line->row;
+        if (has_rank(report))
+            fprintf(stream, "%u,", table->rank);
         if (report->query.threads) {
             fprintf(stream, "%d,%d", table->pid, table->thread.tid);
             put_next(stream, table->thread.name);

@@ -123,8 +123,8 @@ void render_json(struct report *report, FILE *stream) {
         const struct table *table = report->tables.items[i];
         fputs(i > 1 ? ",\n  {\"name\": " : "\n  {\"name\": ", stream);
         put_json(stream, table->thread.name);
-        fprintf(stream, ", \"pid\": %d, \"tid\": %d, \"count\": %" PRIu64 ", ", table->pid,
-                table->thread.tid, table->thread.lives);
+        fprintf(stream, ", \"rank\": %u, \"pid\": %d, \"tid\": %d, \"count\": %" PRIu64 ", ",
+                table->rank, table->pid, table->thread.tid, table->thread.lives);
         put_counters(report, stream, &table->rows.items[0]);
         fputs(", ", stream);
         put_regions(report, stream, table, path);

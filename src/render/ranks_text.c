@@ -146,10 +146,10 @@ static void put_traffic(const struct listing *listing, struct mpi_traffic sent) 
             ranks->pairs.count > PAIRS_SHOWN ? "; the heaviest:" : "");
     for (size_t i = 0; i < MIN(ranks->pairs.count, PAIRS_SHOWN); i++) {
         const struct pair *pair = &ranks->pairs.items[i];
-        fprintf(stream, "%7u %s %-6u %8s in %s\n", pair->from,
+        fprintf(stream, "%7u %s %-6u %8s in %s message%s\n", pair->from,
                 terminal_pick(listing->terminal, "→", "->"), pair->to,
                 readable((double)pair->sent.bytes, UNIT_BYTES, true).text,
-                count_of(pair->sent.count).text);
+                count_of(pair->sent.count).text, pair->sent.count == 1 ? "" : "s");
     }
 }
 

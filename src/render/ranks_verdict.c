@@ -97,6 +97,12 @@ void ranks_write_verdict(struct report *report, const struct terminal *terminal)
     const struct table *table = report->tables.items[0];
     if (!report->across.count)
         return;
+    if (report->profile->killed_ranks.count || report->profile->missing_ranks.count) {
+        terminal_paint(terminal, PAINT_WARNING);
+        fputs("some ranks did not finish, so this compares partial figures; see the warnings\n",
+              terminal->stream);
+        terminal_paint(terminal, PAINT_NONE);
+    }
     struct balance balance = balance_of(&table->by_rank);
     if (balance.timed > 1 && !report->query.focus)
         judge_by_mpi(report, terminal, &balance);

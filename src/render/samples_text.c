@@ -154,6 +154,15 @@ static void put_run(const struct writer *writer) {
     fputc('\n', writer->stream);
 }
 
+/* Samples in there are of the MPI library's insides, which its users cannot act on. */
+static bool is_mpi_call(const struct table *table, uint32_t name) {
+    FOR_EACH (row, table->rows)
+        if (row->name == name && row->figures.mpi_ns &&
+            row->figures.mpi_ns == row->figures.total_ns)
+            return true;
+    return false;
+}
+
 static void put_regions(const struct writer *writer) {
     const struct samples *samples = writer->samples;
     size_t shown = 0;
@@ -161,6 +170,8 @@ static void put_regions(const struct writer *writer) {
         if (shown == TOP_REGIONS || region->samples < FEW_SAMPLES ||
             percent(region->samples, samples->run.samples) < 2)
             break;
+        if (is_mpi_call(writer->report->tables.items[0], region->name))
+            continue;
         put_title(writer, "in region ", name_of(writer, region->name));
         fprintf(writer->stream, ": %s samples of its own\n", count_of(region->samples).text);
         put_group(writer, region, TOP_IN_REGION, 2);

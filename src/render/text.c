@@ -59,8 +59,15 @@ static void put_thread(const struct terminal *terminal, const char *name, int32_
     fprintf(terminal->stream, "' (pid %d, tid %d)", pid, tid);
 }
 
-static void put_thread_heading(const struct terminal *terminal, const struct table *table) {
+static void put_rank(const struct profile *profile, FILE *stream, uint32_t rank) {
+    if (profile->ranks > 1)
+        fprintf(stream, "rank %u, ", rank);
+}
+
+static void put_thread_heading(const struct profile *profile, const struct terminal *terminal,
+                               const struct table *table) {
     terminal_paint(terminal, PAINT_BOLD);
+    put_rank(profile, terminal->stream, table->rank);
     put_thread(terminal, table->thread.name, table->pid, table->thread.tid);
     terminal_paint(terminal, PAINT_NONE);
     if (table->thread.lives > 1)
@@ -149,7 +156,7 @@ void render_text(struct report *report, FILE *stream) {
                         report->tables.items[0]->rows.count == 1;
     for (size_t i = report->tables.count > 1; i < report->tables.count && !only_samples; i++) {
         if (i)
-            put_thread_heading(&terminal, report->tables.items[i]);
+            put_thread_heading(report->profile, &terminal, report->tables.items[i]);
         folded += grid_write(report, &terminal, report->tables.items[i]);
         fputc('\n', stream);
     }
