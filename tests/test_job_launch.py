@@ -8,6 +8,7 @@ import pytest
 
 from conftest import LIBRARY, TAKT, Report
 from hosts_support import Hosts
+from job_support import PACK, files
 from mpi_support import MPICH, OPENMPI, each_mpi
 
 each_order = pytest.mark.parametrize("order", ["outside", "inside"])
@@ -23,10 +24,6 @@ def under_takt(order, launch, *flags):
 def the_profile(takt):
     (takt.profile,) = takt.folder.glob("*.takt")
     return takt.report()
-
-
-def files(takt):
-    return sorted(path.name for path in takt.profile.iterdir() if path.name != "takt.symbols")
 
 
 def assert_whole(report, ranks):
@@ -49,11 +46,11 @@ def program(build, mpi):
 @each_order
 @pytest.mark.parametrize("ranks", [3, pytest.param(64, marks=pytest.mark.slow)])
 def test_one_profile_and_one_report(takt, mpi, program, order, ranks):
-    result = takt.execute(*under_takt(order, mpi.launch(ranks), "--format", "json"), program, "ends",
-                          env=mpi.env)
+    result = takt.execute(*under_takt(order, mpi.launch(ranks), "--format", "json"), program,
+                          "ends", env=mpi.env)
     assert_whole(Report(json.loads(result.stderr)), ranks)
     assert_whole(the_profile(takt), ranks)
-    assert files(takt) == sorted([f"{os.uname().nodename}.proc.tar", "takt.run"])
+    assert files(takt.profile) == sorted([PACK, "takt.run"])
 
 
 @each_mpi
@@ -85,7 +82,7 @@ def test_two_hosts_leave_a_file_each_with_the_traces(takt, mpi, program, order):
                           "ends", 2000)
     assert_whole(Report(json.loads(result.stderr)), 4)
     assert_whole(the_profile(takt), 4)
-    assert files(takt) == ["alpha.proc.tar", "beta.proc.tar", "takt.run"]
+    assert files(takt.profile) == ["alpha.proc.tar", "beta.proc.tar", "takt.run"]
     with tarfile.open(takt.profile / "beta.proc.tar") as pack:
         assert [name.split(".")[1] for name in pack.getnames()] == ["trace", "proc"] * 2
     instances = json.loads(takt("report", "--instances", "--format", "json").stdout)
@@ -100,7 +97,7 @@ def test_linked_ranks_join_across_hosts_and_pack_themselves(takt, mpi, program):
               *["-x", "TAKT_OUTPUT"] * (mpi is OPENMPI), program, "ends"]
     assert takt.execute(*launch).stderr == ""
     assert_whole(the_profile(takt), 4)
-    assert files(takt) == ["alpha.proc.tar", "beta.proc.tar", "takt.run"]
+    assert files(takt.profile) == ["alpha.proc.tar", "beta.proc.tar", "takt.run"]
     (message,) = takt.execute(*launch).stderr.splitlines()
     assert "p.2.takt" in message
     assert_whole(takt.report(profile="p.2.takt"), 4)
@@ -176,3 +173,22 @@ def test_different_programs_of_which_only_some_are_under_takt(takt, mpi, build, 
     assert (report["complete"], report.calls["work"], report.calls["step"]) == (False, 1 + 4, 5)
     (warning,) = report["warnings"]
     assert "ranks 1-2 of 4 are missing" in warning
+
+
+@each_mpi
+def test_one_rank_that_cannot_start_leaves_no_other_waiting(takt, mpi, program):
+    result = takt.execute(*mpi.launch(1), program, "ends", ":", "-n", 1, TAKT, "run", "-o",
+                          "no/folder", "--", program, "ends", env=mpi.env, status=None)
+    assert result.returncode and "cannot write a profile to 'no/folder'" in result.stderr
+
+
+@pytest.mark.slow
+@each_mpi
+@each_order
+def test_a_staged_job_on_two_hosts_leaves_nothing_on_them(takt, mpi, program, order):
+    hosts = Hosts(takt.folder, mpi)
+    takt.execute(*hosts.enter(), *under_takt(order, hosts.launch(4), "-q", "--stage", "always"),
+                 program, "ends")
+    assert_whole(the_profile(takt), 4)
+    assert files(takt.profile) == ["alpha.proc.tar", "beta.proc.tar", "takt.run"]
+    assert not [*hosts.temporary("alpha").glob("takt-*"), *hosts.temporary("beta").glob("takt-*")]

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,6 +42,25 @@ struct crew {
     const char *folder; /* CREW_FOLDER in the profile. */
     int64_t began_ns;
 };
+
+static bool is_setting_up;
+
+/* MPICH's launcher takes no notice of a rank that ends before MPI_Init, for which the others would
+ * wait for ever. This is the request that MPI_Abort makes. */
+static void call_off(int status, void *unused) {
+    (void)unused;
+    const char *channel = getenv("PMI_FD");
+    char link[32];
+    char parent[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", getppid());
+    if (is_setting_up && status && channel && readlink(link, parent, sizeof parent - 1) > 0 &&
+        strcmp(basename(parent), "hydra_pmi_proxy") == 0)
+        dprintf((int)strtol(channel, NULL, 10), "cmd=abort exitcode=%d\n", status);
+}
+
+void crew_setting_up(bool on) {
+    is_setting_up = on && on_exit(call_off, NULL) == 0;
+}
 
 struct crew *crew_find(struct job *job, struct run_header *run) {
     struct crew *crew = job_alloc(job, 1, sizeof *crew);

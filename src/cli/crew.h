@@ -11,6 +11,9 @@
 
 struct crew;
 
+/* While this is on, an exit with a failure ends the whole job. */
+void crew_setting_up(bool on);
+
 /* Returns NULL unless this command is one of several ranks. Otherwise it becomes the run's owner.
  */
 struct crew *crew_find(struct job *job, struct run_header *run);

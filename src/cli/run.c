@@ -124,6 +124,7 @@ static int cannot_run(struct job *job, const char *command, int error) {
 static int run(struct job *job, char **words) {
     if (*words && words[1] && strcmp(*words, AGENT_FLAG) == 0)
         return cannot_run(job, words[1], forward_start_rank(job, words + 1));
+    crew_setting_up(true);
     struct settings settings = {0};
     struct choices choices = {0};
     struct ending ending = {.query = DEFAULT_QUERY};
@@ -180,6 +181,7 @@ static int run(struct job *job, char **words) {
 
     header.began = clock_anchor(header.clock);
     pid_t child = launch_start(job, command);
+    crew_setting_up(child < 0);
     if (child < 0 && !crew) {
         place_clear(job, folder);
         rmdir(folder);

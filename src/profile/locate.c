@@ -27,8 +27,7 @@ void locate_list(struct job *job, const char *folder, const char *suffix, struct
     int error = errno;
     if (!*listing)
         job_fail(job, error, "cannot open the profile '%s': %s", job_quote(job, folder),
-                 error == ENOTDIR ? "a profile is a folder, and this is not one"
-                                  : error_text(error));
+                 error_text(error));
     for (const struct dirent *entry; (entry = readdir(*listing));)
         if (*entry->d_name != '.' && ends_with(entry->d_name, suffix))
             texts_add(job, names, entry->d_name);
@@ -62,9 +61,14 @@ const char *locate_packed(struct profile *profile, packed_visitor *visit, void *
     struct job *job = profile->job;
     const char *damaged = NULL;
     struct texts names = {0};
-    locate_list(job, profile->folder, PACK_SUFFIX, &names);
+    if (profile->bundle)
+        texts_add(job, &names, profile->folder);
+    else
+        locate_list(job, profile->folder, PACK_SUFFIX, &names);
     FOR_EACH (name, names) {
-        struct opened *file = mapped_file(job, job_format(job, "%s/%s", profile->folder, *name));
+        struct opened *file =
+            mapped_file(job, profile->bundle ? profile->bundle
+                                             : job_format(job, "%s/%s", profile->folder, *name));
         if (file && !read_pack(job, file, visit, data))
             damaged = *name;
         job_free(file);

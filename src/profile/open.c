@@ -3,6 +3,7 @@
 
 #include "base/system.h"
 #include "profile/absent.h"
+#include "profile/bundle.h"
 #include "profile/locate.h"
 #include "profile/summary.h"
 #include "store/folder.h"
@@ -10,7 +11,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static struct profile *profile_new(struct job *job) {
     static const char *const built_in[] = {"flop",       "alloc_count", "alloc_bytes", "free_count",
@@ -29,10 +29,7 @@ static struct profile *profile_new(struct job *job) {
 static bool read_run(struct profile *profile, struct texts *files) {
     struct job *job = profile->job;
     const char *path = job_format(job, "%s/" RUN_FILE, profile->folder);
-    struct stat status;
-    struct span *file = stat(profile->folder, &status) == 0 && S_ISDIR(status.st_mode)
-                            ? mapped_open(job, path)
-                            : NULL;
+    struct span *file = bundle_map(profile, RUN_FILE);
     if (!file ||
         !reader_check_start(job, path, file->bytes, file->size, RUN_MAGIC, sizeof profile->run))
         return false;
@@ -155,9 +152,11 @@ static int by_rank(const void *left, const void *right) {
 struct profile *profile_list(struct job *job, const char *folder, int64_t rank) {
     struct profile *profile = profile_new(job);
     profile->folder = folder;
+    bundle_open(profile);
     struct census census = {profile, .rank = rank};
     bool run_is_whole = read_run(profile, &census.files);
-    add_loose(&census);
+    if (!profile->bundle)
+        add_loose(&census);
     const char *damaged_pack = locate_packed(profile, add_source, &census);
     map_free(&census.sources);
     if (!profile->run.start.version && !census.files.count)

@@ -63,11 +63,13 @@ struct position {
     int32_t tid;
     const char *thread;
     ARRAY(uint32_t) path;
+    uint32_t rank;
 };
 
 struct profile {
     struct job *job;
     const char *folder; /* NULL inside the program. */
+    const char *bundle; /* If `folder` is really one file, a path to its plain bytes. */
     struct run_header run;
     ARRAY(struct source) sources; /* By rank, then by start. */
     struct texts names;           /* Of regions, demangled. */

@@ -108,7 +108,8 @@ static void note_position(struct profile *profile, struct loaded *loaded,
     struct job *job = profile->job;
     const struct image_node *nodes = loaded->image->nodes.items;
     struct position position = {loaded->image->header.identity.pid, thread->tid,
-                                .thread = job_format(job, "%s", thread->name)};
+                                .thread = job_format(job, "%s", thread->name),
+                                .rank = loaded->source->rank};
     position.path.count = nodes[innermost].depth;
     ARRAY_RESERVE(job, position.path, position.path.count);
     for (uint32_t at = innermost; at != NONE && nodes[at].depth; at = nodes[at].above)

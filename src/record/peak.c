@@ -5,10 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static uint64_t read_peak(void) {
     char text[1536];
+    struct shield shield;
+    shield_raise(&shield);
     read_text_file("/proc/self/status", text, sizeof text);
+    shield_lower(&shield);
     const char *line = strstr(text, "\nVmHWM:");
     return line && strchr(line + 1, '\n') ? strtoull(strchr(line, ':') + 1, NULL, 10) << 10 : 0;
 }
@@ -22,6 +27,7 @@ void peak_note(struct process_header *header, bool exactly) {
     if (!first)
         STORE(process->first_peak, peak);
     if (!first || peak <= first) {
+        exactly |= syscall(SYS_gettid) == header->identity.pid;
         uint64_t own = exactly ? read_peak() : 0;
         peak = own || !exactly ? own : peak;
     }

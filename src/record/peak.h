@@ -3,6 +3,6 @@
 
 #include "store/format.h"
 
-/* Brings the header's figure up to date. Only `exactly` may open a file, and without it the figure
- * stays as it is until the process outgrows the program that it replaced. */
+/* Brings the header's figure up to date. That can mean opening a file, which on takt's own thread
+ * could take a descriptor that the program counts on. So only the first thread does it unasked. */
 void peak_note(struct process_header *header, bool exactly);

@@ -163,6 +163,7 @@ bool process_open(void) {
         return false;
     }
     store_settings_warnings();
+    process->peak_due_ns = header.recent[0].monotonic_ns + PEAK_GAP_NS;
     process_anchor();
     return true;
 }
@@ -209,10 +210,7 @@ static void set_state(enum process_state state) {
     thread_note_name();
     if (!inside)
         OBSERVE(at_end(state == PROCESS_EXITED));
-    struct shield shield;
-    shield_raise(&shield);
     peak_note(header, true);
-    shield_lower(&shield);
     process_anchor();
     PUBLISH(header->state, state);
     errno = saved_errno;

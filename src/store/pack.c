@@ -65,6 +65,18 @@ static uint64_t checksum(struct tar_header header) {
     return sum;
 }
 
+void pack_describe(char block[PACK_BLOCK], const char *name, uint64_t size, uint64_t seconds) {
+    struct tar_header header = {.type = '0', .magic = "ustar", .version = {'0', '0'}};
+    text_copy(header.name, sizeof header.name, name);
+    set_number(header.mode, sizeof header.mode, 0644);
+    set_number(header.owner, sizeof header.owner, 0);
+    set_number(header.group, sizeof header.group, 0);
+    set_number(header.size, sizeof header.size, size);
+    set_number(header.time, sizeof header.time, seconds);
+    set_number(header.sum, sizeof header.sum, checksum(header));
+    memcpy(block, &header, sizeof header);
+}
+
 int pack_next(int fd, uint64_t *at, struct pack_member *member) {
     struct tar_header header = {0};
     ssize_t got = pread(fd, &header, sizeof header, (off_t)*at);
@@ -146,19 +158,13 @@ static int put_at(int fd, uint64_t offset, const void *bytes, size_t size) {
 /* Gives a header to the bytes that have just been written. */
 static int close_member(struct packer *packer, const char *name) {
     uint64_t size = (uint64_t)lseek(packer->fd, 0, SEEK_CUR) - packer->end - PACK_BLOCK;
-    struct tar_header header = {.type = '0', .magic = "ustar", .version = {'0', '0'}};
-    text_copy(header.name, sizeof header.name, name);
-    set_number(header.mode, sizeof header.mode, 0644);
-    set_number(header.owner, sizeof header.owner, 0);
-    set_number(header.group, sizeof header.group, 0);
-    set_number(header.size, sizeof header.size, size);
-    set_number(header.time, sizeof header.time, (uint64_t)clock_ns(CLOCK_REALTIME) / 1000000000);
-    set_number(header.sum, sizeof header.sum, checksum(header));
+    char header[PACK_BLOCK];
+    pack_describe(header, name, size, (uint64_t)time(NULL));
     uint64_t at = packer->end;
     packer->end += PACK_BLOCK + ROUND_UP(size, PACK_BLOCK);
     if (at != packer->start)
-        return put_at(packer->fd, at, &header, sizeof header);
-    memcpy(packer->first, &header, sizeof header);
+        return put_at(packer->fd, at, header, sizeof header);
+    memcpy(packer->first, header, sizeof header);
     return 0;
 }
 

@@ -22,6 +22,9 @@ struct pack_member {
     uint64_t size;
 };
 
+/* Makes the header of a member that was last changed at `seconds` since 1970. */
+void pack_describe(char block[PACK_BLOCK], const char *name, uint64_t size, uint64_t seconds);
+
 /* Reads the member whose header is at `*at`, and moves on to the next. Returns 1, or 0 at the end,
  * or -EILSEQ if no header stands there. A process's trace comes just before its data. */
 int pack_next(int fd, uint64_t *at, struct pack_member *member);

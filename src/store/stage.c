@@ -44,13 +44,14 @@ void stage_choose(char pattern[STAGED_SIZE]) {
     *pattern = 0;
 }
 
-static int write_draft(const char *draft, const struct span *spans, size_t count, ino_t *inode) {
+static int write_draft(const char *draft, const struct span *spans, size_t count, bool changing,
+                       ino_t *inode) {
     unlink(draft);
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return -errno;
     struct stat status = {0};
-    int error = fstat(fd, &status) == 0 ? snapshot_write(fd, spans, count, true) : -errno;
+    int error = fstat(fd, &status) == 0 ? snapshot_write(fd, spans, count, changing) : -errno;
     *inode = status.st_ino;
     return close(fd) == 0 || error ? error : -errno;
 }
@@ -67,7 +68,7 @@ int stage_copy(const char *path, const struct span *spans, size_t count, ino_t *
         return -ENOMEM;
     stpcpy(stpcpy(draft, path), DRAFT_SUFFIX);
     ino_t made = 0;
-    int error = write_draft(draft, spans, count, &made);
+    int error = write_draft(draft, spans, count, inode != NULL, &made);
     if (lock)
         lock_take(lock);
     if (!error && rename(draft, path) != 0)

@@ -13,8 +13,8 @@ bool stage_is_remote(const char *folder);
  * empty text if there is none. */
 void stage_choose(char pattern[STAGED_SIZE]);
 
-/* Replaces the file at `path` with a copy of the data, in one step. If `inode` is given, that must
- * be the file's, and is renewed under `lock`. Returns 0 or -errno. */
+/* Replaces the file at `path` with a copy of the data, in one step. A process that copies its own
+ * gives the file's `inode`, which is checked and then renewed under `lock`. Returns 0 or -errno. */
 int stage_copy(const char *path, const struct span *spans, size_t count, ino_t *inode,
                uint32_t *lock);
 

@@ -12,7 +12,8 @@
 #endif
 
 enum {
-    PIECE = 128 << 10
+    PIECE = 128 << 10,
+    TRACE_LEVEL = 1
 };
 
 struct stream {
@@ -91,12 +92,19 @@ size_t stream_read(struct stream *stream, void *bytes, size_t size) {
     return output.pos;
 }
 
-static void encode(struct job *job, struct stream *from, struct output *to) {
+void stream_require_zstd(struct job *job) {
+    (void)job;
+}
+
+static void encode(struct job *job, struct stream *from, struct output *to, int level) {
     from->encoder = ZSTD_createCCtx();
     if (!from->encoder)
         job_fail(job, ENOMEM, "out of memory");
-    ZSTD_CCtx_setParameter(from->encoder, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(from->encoder, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(from->encoder, ZSTD_c_checksumFlag, 1);
+    /* It fits its tables to the size. */
+    if (level > TRACE_LEVEL)
+        ZSTD_CCtx_setPledgedSrcSize(from->encoder, from->extent.size);
     char *packed = job_alloc(job, PIECE, 1);
     for (bool last = false; !last;) {
         ZSTD_inBuffer input = {from->piece, read_plain(from, from->piece, PIECE), 0};
@@ -117,25 +125,25 @@ static void encode(struct job *job, struct stream *from, struct output *to) {
 
 #else
 
-static _Noreturn void refuse(struct job *job) {
-    job_fail(
-        job, ENOTSUP,
-        "this takt was built without zstd, so it can neither write nor read a compressed trace");
+void stream_require_zstd(struct job *job) {
+    job_fail(job, ENOTSUP,
+             "this takt was built without zstd, so it can neither write nor read compressed data");
 }
 
 static void start_decoding(struct job *job, struct stream *stream) {
     (void)stream;
-    refuse(job);
+    stream_require_zstd(job);
 }
 
 size_t stream_read(struct stream *stream, void *bytes, size_t size) {
     return read_plain(stream, bytes, size);
 }
 
-static void encode(struct job *job, struct stream *from, struct output *to) {
+static void encode(struct job *job, struct stream *from, struct output *to, int level) {
+    (void)level;
     (void)from;
     (void)to;
-    refuse(job);
+    stream_require_zstd(job);
 }
 
 #endif
@@ -160,6 +168,28 @@ double stream_progress(const struct stream *stream) {
     return stream->extent.size ? (double)stream->done / (double)stream->extent.size : 1;
 }
 
+void stream_encode(struct job *job, struct opened *file, struct output *to, int level) {
+    struct stream *from = take_over(job, file, (struct extent){.size = file->size});
+    encode(job, from, to, level);
+    job_free(from);
+}
+
+void stream_decode(struct job *job, struct opened *file, struct output *to) {
+    const char *path = file->path;
+    struct stream *from = take_over(job, file, (struct extent){.size = file->size});
+    start_decoding(job, from);
+    char *piece = job_alloc(job, PIECE, 1);
+    for (size_t got; (got = stream_read(from, piece, PIECE));) {
+        fwrite(piece, 1, got, to->stream);
+        output_check(job, to->stream, to->name);
+    }
+    if (from->problem)
+        job_fail(job, EILSEQ, "'%s' is cut short or damaged: %s", job_quote(job, path),
+                 from->problem);
+    job_free(piece);
+    job_free(from);
+}
+
 static void discard(void *memory) {
     const char *const *path = memory;
     if (*path)
@@ -171,15 +201,13 @@ bool stream_compress(struct job *job, const char *path) {
     struct opened *file = mapped_file(job, path);
     if (!file)
         return false;
-    struct stream *from = take_over(job, file, (struct extent){.size = file->size});
     const char *packed = job_format(job, "%s" COMPRESSED_SUFFIX, path);
     const char **unfinished = job_resource(job, sizeof *unfinished, discard);
     struct output *to = output_open(job, packed);
     *unfinished = packed;
-    encode(job, from, to);
+    stream_encode(job, file, to, TRACE_LEVEL);
     output_close(job, to);
     *unfinished = NULL;
-    job_free(from);
     unlink(path);
     return true;
 }

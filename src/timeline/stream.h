@@ -17,6 +17,15 @@ const char *stream_verdict(struct stream *stream);
 /* How much of the file has been read, from 0 to 1. */
 double stream_progress(const struct stream *stream);
 
+/* Fails the job if this takt was built without zstd. */
+void stream_require_zstd(struct job *job);
+
+/* Write all of a file, compressed or decompressed, and release it. Damage fails the job. */
+struct opened;
+struct output;
+void stream_encode(struct job *job, struct opened *file, struct output *to, int level);
+void stream_decode(struct job *job, struct opened *file, struct output *to);
+
 /* Replaces a plain trace file with a compressed one. Returns false if there is no such file. If it
  * fails the job, the plain file is still there. */
 bool stream_compress(struct job *job, const char *path);
