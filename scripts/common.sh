@@ -3,6 +3,7 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 source scripts/needs.sh
+source scripts/cuda.sh
 
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {

@@ -25,6 +25,10 @@ extern const struct command report_command;
 extern const struct command ctl_command;
 extern const struct command export_command;
 extern const struct command compress_command;
+extern const struct command diff_command;
+extern const struct command top_command;
+extern const struct command pack_command;
+extern const struct command doctor_command;
 
 /* Reads the flags, or prints the help and returns NULL. Otherwise returns the operands, ending in
  * NULL. Under `program_follows`, the first operand ends the flags. */

@@ -121,10 +121,13 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
     case RECORD_THREAD: {
         claim_id(reading, &reading->threads, any.thread.id, image->threads.count, offset);
         struct image_thread *read = ARRAY_PUSH(job, image->threads);
-        *read = (struct image_thread){
-            any.thread.id,     any.thread.tid,
-            any.thread.lives,  .stale = any.thread.generation != image->header.generation,
-            .last_node = NONE, .last_cell = NONE};
+        *read = (struct image_thread){any.thread.id,
+                                      any.thread.tid,
+                                      any.thread.lives,
+                                      .ended = any.thread.ended,
+                                      .stale = any.thread.generation != image->header.generation,
+                                      .last_node = NONE,
+                                      .last_cell = NONE};
         memcpy(read->name, any.thread.name, sizeof read->name - 1);
         break;
     }

@@ -16,6 +16,7 @@ struct image_thread {
     int32_t tid;
     uint64_t lives;
     char name[32];
+    bool ended;
     bool stale;         /* Its figures are from before the latest reset. */
     uint32_t last_node; /* The start of a list that has each node before its parent. */
     uint32_t last_cell;

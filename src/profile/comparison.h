@@ -1,0 +1,86 @@
+/* Two sets of runs, with their regions, functions and counters matched by path. */
+#pragma once
+
+#include "profile/significance.h"
+#include "profile/table.h"
+
+enum change_kind {
+    CHANGE_WALL,
+    CHANGE_REGION,
+    CHANGE_FUNCTION,
+    CHANGE_COUNTER,
+    CHANGE_KINDS
+};
+
+enum measure {
+    MEASURE_TOTAL, /* Nanoseconds, or a counter's value. */
+    MEASURE_SELF,
+    MEASURE_CALLS,   /* Or a function's samples. */
+    MEASURE_OUTLIER, /* How much of the total one interrupted call could account for. */
+    MEASURES
+};
+
+enum verdict {
+    VERDICT_NONE, /* It is not judged: a counter, say. */
+    VERDICT_SAME, /* Within the threshold. */
+    VERDICT_MINOR,
+    VERDICT_NOISE,
+    VERDICT_FASTER,
+    VERDICT_SLOWER,
+    VERDICT_NEW,
+    VERDICT_GONE,
+    VERDICTS
+};
+
+struct change {
+    enum change_kind kind;
+    uint32_t row;                /* In `paths`. Row 0 for all but regions and their counters. */
+    uint32_t name;               /* Of a function or a counter. */
+    bool seen[2];                /* Before and after. */
+    double *values[MEASURES];    /* For each run. */
+    double typical[MEASURES][2]; /* For each side. */
+    double chance;               /* That noise would give such a change, or NaN if not tested. */
+    enum verdict verdict;
+};
+
+/* These are in millionths, as the options have them. */
+struct gate {
+    int64_t threshold;
+    int64_t least_share;
+    int64_t noise; /* What is assumed where there are too few runs to measure it. */
+    int64_t relative;
+};
+
+struct comparison {
+    struct job *job;
+    struct sides sides;
+    struct gate gate;
+    struct texts names;
+    struct table *paths;
+    ARRAY(struct change) changes; /* Once judged, by kind and then with the largest first. */
+    struct map by_key[CHANGE_KINDS];
+    struct texts warnings;
+    double *busy_ns;         /* For each run, the time that shares are of. */
+    bool judges_functions;   /* The regions cover too little of the run. */
+    double machine_slowdown; /* Under `relative`, the factor that was taken out. */
+    size_t regressions;
+};
+
+/* Reads the profiles at `files`: those before, and then those after. */
+struct comparison *comparison_read(struct job *job, const char *const *files, struct sides sides);
+
+void comparison_judge(struct comparison *comparison, struct gate gate);
+
+/* The measure that a change is judged by. */
+enum measure change_measure(const struct change *change);
+
+/* After less before, and that as a share of before (NaN if that is 0). */
+double change_amount(const struct change *change, enum measure measure);
+double change_ratio(const struct change *change);
+
+/* Fills `path`, which has room for DEEPEST, with the names of its regions. Returns how many. */
+size_t change_path(const struct comparison *comparison, const struct change *change,
+                   const char **path);
+
+extern const char *const change_kind_words[CHANGE_KINDS];
+extern const char *const verdict_words[VERDICTS];

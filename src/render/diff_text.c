@@ -1,0 +1,136 @@
+#include "render/diff.h"
+
+#include "render/output.h"
+#include "render/sheet.h"
+#include "render/units.h"
+
+#include <math.h>
+
+enum {
+    LONGEST_PATH = 4
+};
+
+static const char *label_of(const struct comparison *comparison, const struct change *change,
+                            const char **path) {
+    struct job *job = comparison->job;
+    size_t depth = change_path(comparison, change, path);
+    size_t first = depth > LONGEST_PATH ? depth - LONGEST_PATH : 0;
+    const char *label = first ? "..." : "";
+    for (size_t i = first; i < depth; i++)
+        label = job_format(job, "%s%s%s", label, i ? " > " : "", path[i]);
+    if (change->kind == CHANGE_REGION)
+        return label;
+    const char *name = change->name == NONE ? "wall time" : comparison->names.items[change->name];
+    return job_format(job, "%s%s%s", name, depth ? " in " : "", label);
+}
+
+static const char *signed_text(struct job *job, double value, enum unit unit) {
+    if (isnan(value) || value == 0)
+        return "";
+    return job_format(job, "%s%s", value > 0 ? "+" : "", readable(value, unit, true).text);
+}
+
+static const char *calls_text(struct job *job, const struct change *change) {
+    const double *calls = change->typical[MEASURE_CALLS];
+    return job_format(job, "%s",
+                      calls[0] > 0 && calls[1] > 0
+                          ? signed_text(job, 100 * (calls[1] / calls[0] - 1), UNIT_PERCENT)
+                          : "");
+}
+
+static void add_row(struct sheet *sheet, const struct comparison *comparison,
+                    const struct change *change, const char **path) {
+    static const enum paint paints[VERDICTS] = {
+        [VERDICT_FASTER] = PAINT_BAR, [VERDICT_SLOWER] = PAINT_HOT};
+    struct job *job = comparison->job;
+    enum measure measure = change_measure(change);
+    enum unit unit = change->kind == CHANGE_COUNTER ? UNIT_COUNT : UNIT_TIME;
+    double scale = unit == UNIT_TIME ? 1e-9 : 1;
+    sheet_row(sheet, paints[change->verdict]);
+    sheet_text(sheet, label_of(comparison, change, path));
+    for (size_t side = 0; side < 2; side++)
+        sheet_number(sheet, change->seen[side] ? change->typical[measure][side] * scale : NAN,
+                     unit);
+    sheet_text(sheet, signed_text(job, change_amount(change, measure) * scale, unit));
+    sheet_text(sheet,
+               signed_text(job, change->seen[1] ? 100 * change_ratio(change) : NAN, UNIT_PERCENT));
+    if (change->kind <= CHANGE_REGION) {
+        sheet_text(sheet, signed_text(job, change_amount(change, MEASURE_SELF) * scale, unit));
+        sheet_text(sheet, calls_text(job, change));
+    }
+    sheet_text(sheet, change->verdict == VERDICT_SAME ? "" : verdict_words[change->verdict]);
+}
+
+static bool is_worth_a_row(const struct change *change) {
+    return change->kind < CHANGE_FUNCTION || change_amount(change, change_measure(change)) != 0;
+}
+
+/* Returns how many rows were left out. */
+static size_t put_kinds(const struct comparison *comparison, const struct terminal *terminal,
+                        enum change_kind first, enum change_kind last, const char *titles,
+                        size_t most) {
+    const char **path = job_alloc(comparison->job, DEEPEST, sizeof *path);
+    struct sheet sheet = sheet_new(comparison->job, titles);
+    size_t shown = 0;
+    size_t left_out = 0;
+    FOR_EACH (change, comparison->changes) {
+        if (change->kind < first || change->kind > last || !is_worth_a_row(change))
+            continue;
+        if (most && shown >= most && change->verdict != VERDICT_SLOWER) {
+            left_out++;
+            continue;
+        }
+        add_row(&sheet, comparison, change, path);
+        shown += change->kind != CHANGE_WALL;
+    }
+    if (sheet.paints.count > 1) {
+        sheet_write(&sheet, terminal);
+        fputc('\n', terminal->stream);
+    }
+    return left_out;
+}
+
+static void put_verdict(const struct comparison *comparison, const struct terminal *terminal) {
+    FILE *stream = terminal->stream;
+    double threshold = (double)comparison->gate.threshold / 1e4;
+    terminal_paint(terminal, comparison->regressions ? PAINT_HOT : PAINT_BOLD);
+    if (comparison->regressions)
+        fprintf(stream, "%zu %s slower by more than %g%%", comparison->regressions,
+                comparison->regressions == 1 ? "row is" : "rows are", threshold);
+    else
+        fprintf(stream, "Nothing that matters is clearly slower by more than %g%%", threshold);
+    terminal_paint(terminal, PAINT_NONE);
+    fprintf(stream, ", in %zu run%s against %zu before.\n", comparison->sides.after,
+            comparison->sides.after == 1 ? "" : "s", comparison->sides.before);
+    if (comparison->gate.relative)
+        fprintf(stream, "The later runs took %.2f times as long all round, which is taken out.\n",
+                comparison->machine_slowdown);
+    fputc('\n', stream);
+}
+
+void diff_write_text(const struct comparison *comparison, const struct terminal *terminal,
+                     size_t most) {
+    FILE *stream = terminal->stream;
+    put_verdict(comparison, terminal);
+    size_t left_out = put_kinds(comparison, terminal, CHANGE_WALL, CHANGE_REGION,
+                                "<region|before|after|change||in self|calls|<", most);
+    left_out += put_kinds(comparison, terminal, CHANGE_FUNCTION, CHANGE_FUNCTION,
+                          "<function, by self time|before|after|change||<", most);
+    left_out += put_kinds(comparison, terminal, CHANGE_COUNTER, CHANGE_COUNTER,
+                          "<counter|before|after|change||<", most);
+    terminal_paint(terminal, PAINT_DIM);
+    if (left_out)
+        fprintf(stream, "%s smaller changes are left out; --rows 0 shows them\n",
+                readable((double)left_out, UNIT_COUNT, false).text);
+    if (!sides_suffice(comparison->sides))
+        fprintf(stream, "noise is assumed to be %g%%; five runs a side would measure it\n",
+                (double)comparison->gate.noise / 1e4);
+    terminal_paint(terminal, PAINT_NONE);
+    FOR_EACH (warning, comparison->warnings) {
+        terminal_paint(terminal, PAINT_WARNING);
+        fputs("warning: ", stream);
+        terminal_paint(terminal, PAINT_NONE);
+        put_message(stream, *warning);
+        fputc('\n', stream);
+    }
+}
