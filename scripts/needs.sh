@@ -9,7 +9,7 @@ packages_of() {
     build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev libdw-dev ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
-            golang-go protobuf-compiler time zstd gfortran binutils strace git groff-base \
+            golang-go protobuf-compiler time zstd gfortran binutils strace git groff-base tmux \
             iproute2 mount hostname libjemalloc2 libtcmalloc-minimal4 \
             libopenmpi-dev openmpi-bin libmpich-dev mpich libtrilinos-kokkos-dev \
             libstarpu-dev starpu-examples libomp-dev libpfm4-dev
