@@ -153,7 +153,7 @@ def test_runs_that_are_not_alike_are_warned_of(takt, build, record):
 
 
 def test_the_formats_agree(takt, record):
-    runs = record({"a,b": 100, "=x": 50}), record({"a,b": 150, "</script>": 50})
+    runs = record({"a,b": 100, "=x": 50}), record({"a,b": 150, "<b>": 50})
     rows = list(csv.DictReader(io.StringIO(takt("diff", *runs, "--format", "csv").stdout)))
     assert {row["path"]: (float(row["change"]), row["verdict"]) for row in rows[1:]} == {
         path: (row["change"], row["verdict"]) for path, row in diff(takt, *runs)["rows"].items()}

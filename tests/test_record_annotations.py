@@ -87,6 +87,8 @@ def test_the_headers_give_no_warning_and_each_stands_alone(takt, build, compiler
     require(command[0])
     language = [] if "-x" in command else ["-x", "c"]
     for header in (PREFIX / "include" / "takt").glob("*.h"):
+        if header.name == "mpi.h":  # It needs an MPI's own header, and has its own tests.
+            continue
         takt.execute(*command, *language, "-fsyntax-only", "-Wall", "-Wextra", "-Werror", *STRICT,
                      f"-I{PREFIX / 'include'}", "-", input=f"#include <takt/{header.name}>\n")
 

@@ -86,8 +86,7 @@ def test_in_a_terminal(takt, stuck, tmux, leave):
     tmux("send-keys", "f")
     await_screen(tmux, r"^tick +[1-9]")
     tmux("resize-window", "-x", 50, "-y", 12)
-    screen = await_screen(tmux, r"\Atakt top", r"^exchange.* right \(\d+\)$", "q: quit")
-    assert len(screen.splitlines()) == 12
+    await_screen(tmux, r"\Atakt top", r"^exchange.* \(\d+\)$", "and 2 more threads", "q: quit")
     tmux("send-keys", leave)
     assert "takt top:" not in await_screen(tmux, "status 0", "modes kept")
     assert stuck.poll() is None

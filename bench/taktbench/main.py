@@ -15,6 +15,7 @@ from typing import Iterator
 from .build import Workshop, install_takt
 from .cases import CASES, QUICK, Effort
 from .footprint import memory_section, startup_section
+from .gate import gate_section
 from .heap import heap_section
 from .process import Failure, progress, run
 from .ranks import ranks_section
@@ -24,7 +25,7 @@ from .table import Section
 from .tools import Caliper, Gptl, Tracy, Uftrace
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section,
-                 "ranks": ranks_section}
+                 "ranks": ranks_section, "gate": gate_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 

@@ -19,10 +19,12 @@ struct channel {
 };
 
 static void put(enum extension kind, const void *body, size_t size) {
-    struct thread *thread = recorder.settings.trace ? thread_enter(false) : NULL;
+    /* A span comes late, and is of work that began while recording was on. */
+    bool wanted = recorder.settings.trace && (kind == EXTENSION_SPAN || LOAD(recorder.enabled));
+    struct thread *thread = wanted ? thread_enter_while_off() : NULL;
     if (!thread)
         return;
-    if (thread->trace.on && LOAD(recorder.enabled))
+    if (thread->trace.on)
         trace_extension(thread, kind, body, size);
     thread_leave(thread);
 }

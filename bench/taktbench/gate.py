@@ -1,0 +1,73 @@
+"""How often takt diff's gate is wrong, on a real program beside a noisy neighbour."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from collections import Counter
+from itertools import product
+from pathlib import Path
+from statistics import median
+
+from .build import PROGRAMS, Workshop
+from .cases import Effort
+from .process import Failure, progress, run
+from .table import Section, number
+
+TRIALS = 20
+RUNS = 5
+MOST_WRONG = 1
+
+# Each side's name, and the program's arguments.
+SIDES = {"base": [], "same": [], "planted": ["20"], "slow": []}
+
+
+def slower_rows(shop: Workshop, folder: Path, side: str, relative: bool) -> set[str]:
+    before, after = (sorted(folder.glob(f"{name}-*")) for name in ("base", side))
+    result = subprocess.run([shop.takt, "diff", *before, "--vs", *after, "--fail-above", "5%",
+                             "--format", "json", f"--relative={relative:d}"],
+                            capture_output=True, text=True, check=False)
+    if result.returncode not in (0, 1):
+        raise Failure(result.stderr)
+    found = json.loads(result.stdout)
+    rows = {"/".join(row.get("path", ["(wall)"])) for row in (found["wall"], *found["regions"])
+            if row["verdict"] == "slower"}
+    if bool(rows) != bool(result.returncode):
+        raise Failure("the gate's exit status disagrees with its rows")
+    return rows
+
+
+def record(shop: Workshop, program: Path, profile: Path, side: str) -> None:
+    command = [*shop.under_takt_run(profile), program, *SIDES[side]]
+    run(command, {"SLOW_MACHINE": "1"} if side == "slow" else {})
+
+
+def gate_section(shop: Workshop, effort: Effort) -> Section:
+    program = shop.compile("pictures", [PROGRAMS / "pictures.c"], [*shop.takt_flags, "-lm"])
+    neighbour = shop.compile("neighbour", [PROGRAMS / "neighbour.c"])
+    trials = TRIALS if effort.runs >= Effort.runs else 2
+    failed: Counter[tuple[str, bool]] = Counter()
+    spreads = []
+    with subprocess.Popen([neighbour], stdin=subprocess.PIPE):
+        for trial in range(trials):
+            progress(f"the regression gate, trial {trial + 1} of {trials}")
+            with shop.folder() as folder:
+                for turn, side in product(range(RUNS), SIDES):
+                    record(shop, program, folder / f"{side}-{turn}", side)
+                for side, relative in product(list(SIDES)[1:], (False, True)):
+                    rows = slower_rows(shop, folder, side, relative)
+                    failed[side, relative] += "resize" in rows if side == "planted" else bool(rows)
+                walls = [shop.report(profile)["wall_ns"] for profile in folder.glob("base-*")]
+                spreads.append(100 * (max(walls) / min(walls) - 1))
+
+    section = Section(f"takt diff --fail-above 5%: wrong answers in {trials} comparisons",
+                      ["Case", "Plain", "With --relative"])
+    for side, title in (("same", "The same program"), ("planted", "20% more work in one region"),
+                        ("slow", "A machine that is slower all round")):
+        plain, relative_wrong = (trials - count if side == "planted" else count
+                                 for count in (failed[side, False], failed[side, True]))
+        section.judge([title, number(plain), number(relative_wrong)],
+                      [(relative_wrong, MOST_WRONG, "")])
+    section.note(f"{RUNS} runs a side. The slowest of five equal runs took {median(spreads):.0f}% "
+                 f"longer than the fastest in the median trial, and {max(spreads):.0f}% at most.")
+    return section
