@@ -216,7 +216,7 @@ void live_write(struct profile *profile, const struct terminal *terminal, struct
     struct metrics none = {look.job, .counters = &profile->counters};
     look.table = tables_build(profile, &none, (struct table_request){.flat = view.flat}).items[0];
     if (look.table->rows.count == 1 && profile->samples)
-        look.table = samples_function_table(profile, samples_gather(profile));
+        look.table = samples_gather(profile)->functions;
     bool running = live_is_running(profile);
     subtract(&look, running ? before : &(struct live_memory){0}, after);
     whereabouts_list threads = locate_all(profile);
