@@ -17,6 +17,7 @@ from .cases import CASES, QUICK, Effort
 from .footprint import memory_section, startup_section
 from .gate import gate_section
 from .heap import heap_section
+from .mpi import mpi_section
 from .process import Failure, progress, run
 from .ranks import ranks_section
 from .sampling import edges_section, sampling_section
@@ -25,7 +26,7 @@ from .table import Section
 from .tools import Caliper, Gptl, Tracy, Uftrace
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section,
-                 "ranks": ranks_section, "gate": gate_section}
+                 "mpi": mpi_section, "ranks": ranks_section, "gate": gate_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 
