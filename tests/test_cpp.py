@@ -71,9 +71,10 @@ def test_takt_disable_needs_no_library(takt, build):
 
 
 @pytest.mark.slow
-@unsanitized("clang++ cannot link gcc's sanitizer runtimes")
-def test_with_clang_and_instrumented_functions(takt, build):
-    program = build("cpp_header.cpp", *STRICT, "-finstrument-functions", compiler="clang++")
+@unsanitized("the two compilers' sanitizers do not mix")
+@pytest.mark.parametrize("compiler, flag", [("g++", "-finstrument-functions"), ("clang++", "-g")])
+def test_other_builds(takt, build, compiler, flag):
+    program = build("cpp_header.cpp", "-O0", *STRICT, flag, compiler=compiler)
     for scenario in "scopes", "tasks":
         report = takt.record(program, scenario)
         report.assert_clean()
