@@ -27,8 +27,12 @@ static void cupti_check(CUptiResult result, const char *call) {
         return;
     cuptiGetResultString(result, &name);
     printf("no answer: %s gave %d (%s)\n", call, result, name);
-    fflush(stdout);
     _Exit(1);
+}
+
+/* What was found before a hang must not be lost. */
+__attribute__((constructor)) static void print_at_once(void) {
+    setlinebuf(stdout);
 }
 
 static const char *yes(bool truth) {
