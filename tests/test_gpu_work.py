@@ -245,3 +245,26 @@ def test_the_cpu_sampler_and_the_heap_work_beside_it(cuda, takt):
     report = takt.run(*cuda.command("start p; launch spin 10; sync"), flags=["--heap"],
                       env=cuda.environment())
     assert (work(report), samples(report)) == ({"spin": (1, 10000)}, {"p": {"spin": 70}})
+
+
+@pytest.mark.slow
+def test_work_that_comes_too_late_for_its_region_is_kept_with_a_warning(cuda):
+    report = cuda("begin r; repeat 300000; memset 1; done; end; sync")
+    assert sum(calls for calls, _ in work(report).values()) == 300000
+    only_warning(report, "region")
+
+
+@pytest.mark.parametrize("script, switches, least, most", [
+    ("launch spin 300; complete; no_response; sync", "", 300000, 300000),
+    ("runtime; copy 77; complete; no_response; sync", "", 77, 77),
+    ("stream 1; capture; launch spin 10; launch spin 20; end_capture; graph; complete; "
+     "no_response; sync", "records_per_buffer=1", 20000, 10**12),
+    ("bad_launch spin 1; complete", "", None, None),
+    ("launch spin 1; complete; sync", "drop=1", None, None),
+    ("launch spin 1; complete; fatal", "", None, None),
+], ids=["kernel", "copy", "graph", "refused", "dropped", "fatal"])
+def test_a_task_completes_with_its_gpu_work_and_even_if_that_is_lost(cuda, takt, script, switches,
+                                                                     least, most):
+    cuda(f"task; {script}; response", switches)
+    length = takt.process.stdout.strip()
+    assert least <= int(length) <= most if least else length == "unset"

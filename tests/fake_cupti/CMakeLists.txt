@@ -34,7 +34,7 @@ target_compile_definitions(fake_cupti PRIVATE REAL_CUPTI="${TAKT_CUPTI_LIBRARY}"
 target_link_libraries(fake_cupti PRIVATE fake_driver)
 target_link_libraries(fake_nvml PRIVATE fake_driver)
 
-add_library(fake_player MODULE player.c)
+add_library(fake_player MODULE player.c player_takt.c)
 target_link_libraries(fake_player PRIVATE fake_driver)
 
 add_executable(fake_breaches breaches.c)

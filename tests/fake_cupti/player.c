@@ -1,19 +1,14 @@
 /* A CUDA program that does what its steps say, each a word and its arguments. */
+#include "player.h"
+
 #include "fake.h"
 #include "scenario.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
-#include <takt/takt.h>
 #include <unistd.h>
 
 #define CUDA(call) CHECK((call) == CUDA_SUCCESS)
-#define IS(word) (!strcmp(step->verb, word))
-
-/* The program is not linked to takt, and finds it only if a step asks for it. */
-#define TAKT(name) ((__typeof__(&(takt_##name)))dlsym(RTLD_DEFAULT, "takt_" #name))
 
 /* Makes a driver call, from inside the CUDA runtime's call if the step "runtime" has come. */
 #define THROUGH(runtime, version, kernel, work)                                                    \
@@ -36,15 +31,7 @@ enum {
     MOST = 16
 };
 
-struct step {
-    char verb[32];
-    const char *text; /* All that follows the verb. */
-    char name[256];   /* Its first word. */
-    double number[3]; /* The numbers after the verb, or after `name` if that is none. */
-};
-
 static bool uses_runtime;
-static atomic_bool flag;
 static _Atomic long *stepped;
 static CUcontext contexts[MOST];
 static CUmodule modules[MOST];
@@ -151,69 +138,6 @@ static bool resource(const struct step *step) {
     return true;
 }
 
-static bool flag_is_set(void *unused) {
-    (void)unused;
-    return flag;
-}
-
-static bool flag_is_clear(void *unused) {
-    return !flag_is_set(unused);
-}
-
-static bool annotation(const struct step *step) {
-    const double *number = step->number;
-    if (IS("begin"))
-        TAKT(begin)(step->text);
-    else if (IS("end"))
-        TAKT(end)(NULL);
-    else if (IS("start"))
-        TAKT(sample_start)(step->text);
-    else if (IS("stop"))
-        TAKT(sample_stop)();
-    else if (IS("start_if"))
-        TAKT(sample_start_if)(step->text, flag_is_set, NULL);
-    else if (IS("rule"))
-        CHECK(!TAKT(sample_add_rule)(step->text, flag_is_set, flag_is_clear, NULL) &&
-              !TAKT(sample_monitor)(true));
-    else if (IS("flag"))
-        flag = number[0] > 0;
-    else if (IS("window")) /* An hour long, until the next such step. */
-        CHECK(!TAKT(sample_add_window)(3600000000000, 3600000000000));
-    else if (IS("windows"))
-        CHECK(!TAKT(sample_windows)(number[0] > 0));
-    else if (IS("reading"))
-        TAKT(sample_reading)(number[0], number[1], number[2]);
-    else if (IS("await")) /* A phase, or none. */
-        while (TAKT(sample_active)() != (number[0] > 0))
-            usleep(1000);
-    else if (IS("target"))
-        CHECK(!((int (*)(const char *))dlsym(RTLD_DEFAULT, "takt_sample_kernel"))(step->text));
-    else if (IS("attach"))
-        printf("%d\n", ((int (*)(void))dlsym(RTLD_DEFAULT, "takt_gpu_attach"))());
-    else if (IS("enable"))
-        TAKT(enable)(number[0] > 0);
-    else if (IS("reset"))
-        TAKT(reset)();
-    else if (IS("report"))
-        CHECK(!TAKT(report_write)(step->text, &(takt_report_options){sizeof(takt_report_options),
-                                                                     .format = TAKT_FORMAT_JSON}));
-    else
-        return false;
-    return true;
-}
-
-static void fork_and_exit(void) {
-    fflush(stdout);
-    pid_t child = fork();
-    if (!child) {
-        TAKT(sample_start)("child");
-        TAKT(sample_stop)();
-        exit(0);
-    }
-    int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
-}
-
 static bool world(const struct step *step) {
     if (IS("settle"))
         fake_settle();
@@ -228,8 +152,6 @@ static bool world(const struct step *step) {
         fake_sleep((int64_t)step->number[0] * 1000);
     else if (IS("step"))
         *stepped += (long)step->number[0];
-    else if (IS("fork"))
-        fork_and_exit();
     else if (IS("kill"))
         raise(SIGKILL);
     else if (IS("exit"))
