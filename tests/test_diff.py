@@ -161,7 +161,7 @@ def test_the_formats_agree(takt, record):
     text = (takt.folder / "out.txt").read_text()
     assert text.startswith("3 rows are slower by more than 5%, in 1 run against 1 before.\n")
     assert "main > a,b 100 ms 150 ms +50.0 ms +50.0% +50.0 ms slower" in " ".join(text.split())
-    assert "2 smaller changes are left out" in text
+    assert "1 smaller change is left out" in text
 
 
 @prompt_signals

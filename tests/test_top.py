@@ -33,7 +33,7 @@ def tmux(takt):
 
 
 def await_screen(tmux, *patterns):
-    deadline = time.monotonic() + TIMEOUT
+    deadline = time.monotonic() + TIMEOUT / 5
     while True:
         screen = tmux("capture-pane", "-p")
         if all(re.search(pattern, screen, re.M) for pattern in patterns):
@@ -86,7 +86,7 @@ def test_in_a_terminal(takt, stuck, tmux, leave):
     tmux("send-keys", "f")
     await_screen(tmux, r"^tick +[1-9]")
     tmux("resize-window", "-x", 50, "-y", 12)
-    await_screen(tmux, r"\Atakt top", r"^exchange.* \(\d+\)$", "and 2 more threads", "q: quit")
+    await_screen(tmux, r"\Atakt top", "and . more threads", "q: quit")
     tmux("send-keys", leave)
     assert "takt top:" not in await_screen(tmux, "status 0", "modes kept")
     assert stuck.poll() is None

@@ -47,9 +47,10 @@ static void write_look(struct job *job, void *data) {
     struct terminal terminal = terminal_of(stdout, (enum colour)watch->choices.colour);
     terminal.stream = watch->stream;
     struct live_memory now = {.job = watch->job};
-    live_write(profile, &terminal,
-               (struct live_view){watch->choices.flat, watch->on_screen ? screen_lines() - 1 : 0},
-               &watch->latest, &now);
+    live_write(
+        profile, &terminal,
+        (struct live_view){watch->choices.flat, watch->on_screen ? MAX(screen_lines() - 2, 1) : 0},
+        &watch->latest, &now);
     live_forget(&watch->latest);
     watch->latest = now;
     watch->running = live_is_running(profile);

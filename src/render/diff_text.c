@@ -120,8 +120,9 @@ void diff_write_text(const struct comparison *comparison, const struct terminal 
                           "<counter|before|after|change||<", most);
     terminal_paint(terminal, PAINT_DIM);
     if (left_out)
-        fprintf(stream, "%s smaller changes are left out; --rows 0 shows them\n",
-                readable((double)left_out, UNIT_COUNT, false).text);
+        fprintf(stream, "%s smaller %s left out; --rows 0 shows all\n",
+                readable((double)left_out, UNIT_COUNT, false).text,
+                left_out == 1 ? "change is" : "changes are");
     if (!sides_suffice(comparison->sides))
         fprintf(stream, "noise is assumed to be %g%%; five runs a side would measure it\n",
                 (double)comparison->gate.noise / 1e4);
