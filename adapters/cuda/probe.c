@@ -83,5 +83,5 @@ int takt_cuda_probe(char *text, size_t size) {
     enum finding finding = probe(text, size);
     if (began)
         own_end();
-    return finding;
+    return (int)finding;
 }

@@ -12,6 +12,7 @@
 
 /* There is one for each kernel that has been launched since the first pattern was given. */
 struct target {
+    const struct target *older;
     uint32_t lists; /* How many lists of patterns it has been tested against. */
     uint32_t name;
     uint32_t phase; /* The id of `title`, or 0 while no pattern matches. */
@@ -19,6 +20,7 @@ struct target {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct target *newest; /* For leak checkers, which do not look in a registry. */
 static struct registry by_symbol;
 static struct registry by_phase;
 static struct record_table counts;
@@ -30,10 +32,13 @@ static struct target *add(const char *symbol, uint64_t key) {
     if (target)
         memcpy(stpcpy(target->title, TITLE), plain, strlen(plain) + 1);
     free(room);
-    if (!target || registry_put(&by_symbol, key, target))
-        return target;
-    free(target);
-    return NULL;
+    if (!target || !registry_put(&by_symbol, key, target)) {
+        free(target);
+        return NULL;
+    }
+    target->older = newest;
+    newest = target;
+    return target;
 }
 
 /* The name of a template begins with its result, which for a kernel is always void. */
