@@ -17,6 +17,7 @@ REGIONS = {"solve": 1, "solve/sweep": 3, "solve/kept": 1}
 
 pytestmark = pytest.mark.skipif(bool(SANITIZER) and "clang" in CC,
                                 reason="gfortran cannot link clang's sanitizer runtimes")
+opens_units = unsanitized("libgfortran's open and close take locks in two orders", only="thread")
 
 
 @pytest.fixture
@@ -70,6 +71,7 @@ def test_phases(takt, program):
             takt.record(program, "phases")["phases"]] == [("warm", 1)]
 
 
+@opens_units
 def test_reports_keep_their_place_in_the_programs_output(takt, program):
     first, *table, last = takt.execute(program, "reports").stdout.splitlines()
     assert (first, last) == ("before 36", "after")
@@ -79,6 +81,7 @@ def test_reports_keep_their_place_in_the_programs_output(takt, program):
     assert re.search(r"sweep +3 ", (takt.folder / "unit.txt").read_text())
 
 
+@opens_units
 def test_a_failure_gives_its_reason_and_never_stops_the_program(takt, program):
     result = takt.execute(program, "failures")
     absent, column, unit = result.stdout.splitlines()
