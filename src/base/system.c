@@ -19,7 +19,7 @@
 #define DIRECT(name, ...) syscall(SYS_##name, __VA_ARGS__)
 #endif
 
-THREAD_LOCAL unsigned own_work_depth;
+THREAD_LOCAL volatile unsigned own_work_depth;
 
 void *pages_map(size_t size, int protection, int flags, int fd, uint64_t offset) {
     long pages = DIRECT(mmap, NULL, size, protection, flags, fd, (off_t)offset);

@@ -54,8 +54,9 @@ void shield_lower(const struct shield *shield);
 /* Whether this thread has a shield up. ThreadSanitizer delivers signals through one. */
 bool shield_is_up(void);
 
-/* Above 0 while this thread is doing takt's own work, which --heap does not count. */
-extern THREAD_LOCAL unsigned own_work_depth;
+/* Above 0 while this thread is doing takt's own work, which --heap does not count. It is
+ * volatile because compilers take it that malloc reads no variable. */
+extern THREAD_LOCAL volatile unsigned own_work_depth;
 
 /* A lock that is free when zero, so that wiping it in a forked child releases it. */
 void lock_take(uint32_t *lock);
