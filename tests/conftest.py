@@ -44,7 +44,8 @@ def pytest_configure(config):
     if SANITIZER:
         # The tests crash programs on purpose, and want to see the signal itself.
         common = "handle_segv=0:handle_abort=0:halt_on_error=1"
-        os.environ.setdefault("ASAN_OPTIONS", common)
+        # Its guess at the layout of a loaded library's thread-local block can crash the leak check.
+        os.environ.setdefault("ASAN_OPTIONS", common + ":intercept_tls_get_addr=0")
         os.environ.setdefault("UBSAN_OPTIONS", common + ":print_stacktrace=1")
         os.environ.setdefault("TSAN_OPTIONS", common + ":atexit_sleep_ms=0:die_after_fork=0")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
