@@ -50,22 +50,21 @@ static const char *join(struct job *job, const char *a, const char *b) {
     return job_format(job, "%s%s%s", a, *a && *b ? ":" : "", b);
 }
 
-/* Where `items` stand in `list`, or NULL. */
-static const char *find_items(struct job *job, const char *list, const char *items) {
+/* The offset at which `items` stand in `list`, or -1. */
+static ptrdiff_t find_items(struct job *job, const char *list, const char *items) {
     const char *padded = job_format(job, ":%s:", list);
     const char *found = strstr(padded, job_format(job, ":%s:", items));
-    return found ? list + (found - padded) : NULL;
+    return found ? found - padded : -1;
 }
 
 static struct change change_of(struct job *job, const char *name, const char *old) {
     const char *now = job_format(job, "%s", value_of(name));
-    const char *at = is_list(name) && *old ? find_items(job, now, old) : NULL;
-    if (!at)
+    ptrdiff_t at = is_list(name) && *old ? find_items(job, now, old) : -1;
+    if (at < 0)
         return strcmp(name, "ASAN_OPTIONS") == 0 ? (struct change){name, now, ""}
                                                  : (struct change){name, "", now};
-    const char *after = at + strlen(old);
-    return (struct change){name, job_copy(job, now, (size_t)MAX(at - now - 1, 0)),
-                           after + !!*after};
+    const char *after = now + at + strlen(old);
+    return (struct change){name, job_copy(job, now, (size_t)MAX(at - 1, 0)), after + !!*after};
 }
 
 static change_list list_changes(struct job *job, const char *const *before) {
@@ -84,9 +83,9 @@ static change_list list_changes(struct job *job, const char *const *before) {
 static const char *merge(struct job *job, const struct change *change, const char *own) {
     if (!is_list(change->name))
         return *own ? own : change->back;
-    if (!find_items(job, own, change->front))
+    if (find_items(job, own, change->front) < 0)
         own = join(job, change->front, own);
-    return find_items(job, own, change->back) ? own : join(job, own, change->back);
+    return find_items(job, own, change->back) >= 0 ? own : join(job, own, change->back);
 }
 
 /* This works through scripts too. Open MPI splits the agent's command at spaces, and hands it to a

@@ -79,11 +79,18 @@ static void try_to(void (*work)(struct job *job, void *folder), char *folder,
     fflush(stderr);
 }
 
+static void recover(char *folder) {
+    if (access(folder, F_OK) == 0)
+        try_to(finish_recover, folder, "some data stays on this node");
+}
+
 static void conclude(void *data, bool reports, bool last) {
     const struct ending *ending = data;
     const struct settings *settings = ending->settings;
-    if (last)
+    if (last) {
         folder_update(ending->folder, ending->run);
+        recover(ending->folder);
+    }
     if (reports && ending->obstacle)
         fprintf(stderr, "takt: %s\n", ending->obstacle);
     if (settings->sample != SAMPLE_OFF)
@@ -189,9 +196,9 @@ static int run(struct job *job, char **words) {
     }
     int status = child < 0 ? W_EXITCODE(cannot_run(job, *command, -child), 0) : launch_wait(child);
     header.ended = clock_anchor(header.clock);
-    /* Ranks that all ended well have left nothing, and would each have to list the whole folder. */
-    if ((!crew || status) && access(folder, F_OK) == 0)
-        try_to(finish_recover, folder, "some data stays on this node");
+    /* Only after a failure, or each of a job's ranks would list the whole folder. */
+    if (crew && status)
+        recover(folder);
     if (crew) {
         crew_leave(crew, status != 0, conclude, &ending);
     } else {

@@ -75,7 +75,7 @@ struct tally {
 static void cover(struct job *job, struct tally *tally, uint64_t boot, int64_t began_ns,
                   int64_t ended_ns) {
     uint32_t index = map_get(&tally->by_boot, boot);
-    if (index == NONE) {
+    if (index >= tally->machines.count) {
         map_put(job, &tally->by_boot, boot, index = (uint32_t)tally->machines.count);
         *ARRAY_PUSH(job, tally->machines) = (struct machine){INT64_MAX, INT64_MIN};
     }

@@ -3,9 +3,9 @@
 #include "base/demangle.h"
 #include "base/hash.h"
 #include "base/system.h"
+#include "profile/bundle.h"
 #include "profile/debuginfo.h"
 #include "store/folder.h"
-#include "store/mapped.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +32,7 @@ struct symbols *symbols_open(struct profile *profile) {
     symbols->profile = profile;
     const char *path =
         profile->folder ? job_format(job, "%s/" SYMBOLS_FILE, profile->folder) : NULL;
-    struct span *file = path ? mapped_open(job, path) : NULL;
+    struct span *file = path ? bundle_map(profile, SYMBOLS_FILE) : NULL;
     uint64_t at = sizeof(struct file_start);
     bool started =
         file && reader_check_start(job, path, file->bytes, file->size, SYMBOLS_MAGIC, at);
