@@ -132,8 +132,10 @@ int main(int argc, char **argv) {
     if (memory || strcmp(mode, "timeline") == 0) {
         takt_inbox_open(INBOX, on_response, NULL);
         requests = takt_requests_create();
-        takt_requests_add(requests, &(takt_request){.size = sizeof(takt_request), .inbox = INBOX,
-                                                    .ids = &(uint32_t){TAKT_MEASURE_TIMELINE}, .id_count = 1});
+        takt_requests_add(requests, &(takt_request){.size = sizeof(takt_request),
+                                                    .inbox = INBOX,
+                                                    .ids = &(uint32_t){TAKT_MEASURE_TIMELINE},
+                                                    .id_count = 1});
     }
     if (memory) {
         counted_batch(count / 10);
@@ -146,7 +148,7 @@ int main(int argc, char **argv) {
     bool handed = strcmp(mode, "handed") == 0;
     count = handed ? (count + LOT - 1) / LOT * LOT : count;
     double ns = task_ns();
-    printf("{\"task_ns\": %f, \"floor_ns\": %f, \"tasks\": %ld, \"responses\": %ld}\n", ns, floor_ns(),
-           BATCHES * count * (handed ? 1 : threads), answered[0] + answered[1]);
+    printf("{\"task_ns\": %f, \"floor_ns\": %f, \"tasks\": %ld, \"responses\": %ld}\n", ns,
+           floor_ns(), BATCHES * count * (handed ? 1 : threads), answered[0] + answered[1]);
     return 0;
 }

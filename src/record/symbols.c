@@ -78,16 +78,30 @@ static const struct module *known_module(uintptr_t address) {
     return module;
 }
 
-const char *symbol_at(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]) {
+static const struct module *module_of(uintptr_t address) {
     if (!known_module(address))
         mappings_scan(load_if_it_holds, (void *)address);
-    const struct module *module = known_module(address);
+    return known_module(address);
+}
+
+const char *symbol_at(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]) {
+    const struct module *module = module_of(address);
     address -= module ? module->bias : 0;
     const Elf64_Sym *symbol = module && module->by_address ? *slot_of(module, address) : NULL;
     if (symbol)
         return module->strings + symbol->st_name;
     snprintf(spare, SYMBOL_SPARE_SIZE, "%s+0x%" PRIxPTR, module ? module->name : "", address);
     return spare;
+}
+
+const char *symbol_around(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]) {
+    const struct module *module = module_of(address);
+    for (size_t i = 0; module && module->by_address && i < module->slots; i++) {
+        const Elf64_Sym *symbol = module->by_address[i];
+        if (symbol && address - module->bias - symbol->st_value < symbol->st_size)
+            return module->strings + symbol->st_name;
+    }
+    return symbol_at(address, spare);
 }
 
 bool symbols_drop_unloaded(uintptr_t *low, uintptr_t *high) {

@@ -1,5 +1,5 @@
 /* Names for function addresses, from the ELF symbol tables of the files that are mapped.
- * Both calls need the process lock. */
+ * These calls need the process lock. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,9 @@ enum {
 
 /* The symbol that starts at `address`. Failing that, "module+0xoffset", written in `spare`. */
 const char *symbol_at(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]);
+
+/* The same for the function that holds `address`, which takes a search of the whole table. */
+const char *symbol_around(uintptr_t address, char spare[SYMBOL_SPARE_SIZE]);
 
 /* Forgets one module that is not mapped any more, and gives the addresses that it had. Returns
  * false if there is none. */

@@ -17,7 +17,7 @@ static bool add_name(struct worker *worker, struct buffer *list, uintptr_t addre
     struct shield shield;
     process_lock(&shield);
     /* A return address may be just past the end of its function. */
-    *stpncpy(symbol, symbol_at(address - 1, spare), sizeof symbol - 1) = 0;
+    *stpncpy(symbol, symbol_around(address - 1, spare), sizeof symbol - 1) = 0;
     process_unlock(&shield);
     char plain[DEMANGLED_SIZE];
     const char *name = demangle(symbol, plain);

@@ -64,17 +64,17 @@ static void answer(struct worker *worker, const takt_collection *collection, str
 }
 
 void collection_answer(struct worker *worker, takt_collection *collection, bool all) {
-    FOR_EACH_ASKED(asked, collection->asked.list)
-    if (!(asked->flags & ANSWERED))
-        answer(worker, collection, asked, all);
+    FOR_EACH_ASKED (asked, collection->asked.list)
+        if (!(asked->flags & ANSWERED))
+            answer(worker, collection, asked, all);
 }
 
 int collection_import(struct worker *worker, takt_collection *collection,
                       const takt_requests *set) {
     int error = requests_append(worker, &collection->asked, set);
-    FOR_EACH_ASKED(asked, collection->asked.list)
-    if (!asked->id_count && !(asked->flags & ANSWERED))
-        answer(worker, collection, asked, true);
+    FOR_EACH_ASKED (asked, collection->asked.list)
+        if (!asked->id_count && !(asked->flags & ANSWERED))
+            answer(worker, collection, asked, true);
     return error;
 }
 
@@ -95,10 +95,10 @@ int collection_put(struct worker *worker, takt_collection *collection, uint32_t 
 bool takt_collection_wants(const takt_collection *collection, uint32_t id) {
     if (!collection || id < TAKT_MEASURE_BUILT_IN)
         return collection && collection->asked.built_in >> id & 1;
-    FOR_EACH_ASKED(asked, collection->asked.list)
-    for (uint32_t i = 0; i < asked->id_count; i++)
-        if (asked->ids[i] == id)
-            return true;
+    FOR_EACH_ASKED (asked, collection->asked.list)
+        for (uint32_t i = 0; i < asked->id_count; i++)
+            if (asked->ids[i] == id)
+                return true;
     return false;
 }
 
@@ -159,6 +159,6 @@ void takt_collection_rearm(takt_collection *collection) {
         return;
     collection->values.used = 0;
     collection->present = 0;
-    FOR_EACH_ASKED(asked, collection->asked.list)
-    asked->flags &= ~(uint32_t)ANSWERED;
+    FOR_EACH_ASKED (asked, collection->asked.list)
+        asked->flags &= ~(uint32_t)ANSWERED;
 }

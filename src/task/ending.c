@@ -21,9 +21,12 @@ void task_trouble(struct worker *worker, struct task *task, int result, int64_t 
 void task_discard(struct worker *worker, struct task *task) {
     if (task->extra)
         extra_free(worker, task);
-    path_free(worker, task);
+    if (task->links)
+        path_free(worker, task);
     block_put(worker, task->trouble);
     task->trouble = NULL;
+    if (stock_is_full(&worker->slots))
+        stock_spill(&worker->slots, &tasks->spare_slots, sizeof *task);
     slot_give(worker, task);
 }
 
@@ -31,20 +34,28 @@ static void finish(struct worker *worker, struct task *task) {
     struct ledger *ledger = task->flags & TAKT_TASK_EMPTY ? NULL : ledger_of(worker, task->kind);
     if (ledger) {
         struct task_counts *counts = &ledger->record->counts;
-        RAISE(ledger->record->passed[TASK_PHASES], 1);
+        BUMP(ledger->record->passed[TASK_PHASES], 1);
         if (task->result == TAKT_STATUS_CANCELLED)
-            RAISE(counts->cancelled, 1);
+            BUMP(counts->cancelled, 1);
         else if (task->result)
-            RAISE(counts->failed, 1);
+            BUMP(counts->failed, 1);
     }
     if (task->extra)
         extra_completed(worker, task);
     task_discard(worker, task);
 }
 
+int task_complete_and_leave(struct worker *worker, struct task *task) {
+    if (task->extra)
+        extra_completed(worker, task);
+    task_discard(worker, task);
+    return worker_finish(worker, 0);
+}
+
 /* Ends a task that has not started. */
 static void drop(struct worker *worker, struct task *task) {
     task_skip(worker, task);
+    task->usual = STEP_UNUSUAL;
     path_conclude(worker, task, outcome_lock(task->id), STEP_ENDED);
 }
 
@@ -141,6 +152,7 @@ static int begin_work(struct worker *worker, struct task *task) {
     if (task->step < STEP_RUNNING || task->step > STEP_SUSPENDED)
         return task_out_of_order(task, "takt_task_work_begin");
     task->had_work = true;
+    task->usual = STEP_UNUSUAL;
     struct outcome *outcome = outcome_lock(task->id);
     STORE(task->work, task->work + 1);
     outcome_unlock(outcome);

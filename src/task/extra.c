@@ -22,6 +22,8 @@ int extra_request(struct worker *worker, struct task *task, const takt_requests 
     if (!set || !set->count)
         return 0;
     struct extra *extra = extra_of(worker, task);
+    if (set->built_in & MEASURED_AROUND_BODY)
+        task->usual = STEP_UNUSUAL;
     return extra ? collection_import(worker, &extra->collection, set) : task_no_memory();
 }
 

@@ -22,7 +22,7 @@ static takt_kind *add(const char *name, size_t length) {
     takt_kind *kind = pool_carve(sizeof *kind + length + 1);
     if (!kind)
         return NULL;
-    kind->index = kind_count;
+    kind->index = (uint16_t)kind_count;
     memcpy(kind->name, name, length);
     PUBLISH(kinds[kind->index], kind);
     PUBLISH(kind_count, kind_count + 1);

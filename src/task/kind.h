@@ -4,7 +4,7 @@
 #include "task/state.h"
 
 struct takt_kind {
-    uint32_t index;
+    uint16_t index;
     char name[];
 };
 
@@ -14,11 +14,14 @@ extern takt_kind *kinds[MOST_KINDS];
 /* The kind with this name, or NULL if memory has run out. */
 takt_kind *kind_get(const char *name);
 
+ALWAYS_INLINE const takt_kind **kind_cache_of(struct worker *worker, const char *name) {
+    return &worker->kind_cache[(uintptr_t)name * 0x61c88647 >> 24 & (KIND_CACHE - 1)];
+}
+
 /* The same, quicker for a string at an address that the worker has seen. */
 ALWAYS_INLINE const takt_kind *kind_cached(struct worker *worker, const char *name) {
-    const takt_kind **cached =
-        &worker->kind_cache[(uintptr_t)name * 0x61c88647 >> 24 & (KIND_CACHE - 1)];
-    if (UNLIKELY(!*cached) || UNLIKELY(strcmp((*cached)->name, name) != 0))
+    const takt_kind **cached = kind_cache_of(worker, name);
+    if (!*cached || strcmp((*cached)->name, name) != 0)
         *cached = kind_get(name);
     return *cached;
 }

@@ -3,6 +3,7 @@
 #include "record/names.h"
 #include "record/warn.h"
 #include "task/kind.h"
+#include "task/level.h"
 #include "task/pool.h"
 
 /* Copies a record into the profile. If that is full, it goes to private memory, so that listeners
@@ -156,7 +157,7 @@ struct ledger *ledger_make(struct worker *worker, uint32_t kind) {
     return ledger;
 }
 
-uint64_t *ledger_make_buckets(struct ledger *ledger, enum task_phase phase, unsigned block) {
+uint64_t *ledger_make_buckets(struct ledger *ledger, enum task_phase phase, size_t block) {
     struct task_buckets_record empty = {
         .ledger = ledger->record->number, .phase = (uint16_t)phase, .block = (uint16_t)block};
     tasks_lock();

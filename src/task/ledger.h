@@ -1,7 +1,7 @@
 /* The figures for the report. Each worker writes ledgers of its own, one for each kind. */
 #pragma once
 
-#include "task/level.h"
+#include "task/state.h"
 
 struct ledger {
     struct task_ledger_record *record;
@@ -13,9 +13,6 @@ struct ledger {
     struct ledger *next_of_kind;
     _Alignas(128) struct credit credits[TASK_LEVELS];
 };
-
-/* These have one writer, and readers on other threads. */
-#define RAISE(field, amount) STORE(field, (field) + (amount))
 
 /* Gives the worker its record, and starts the profile if need be. False if memory has run out. */
 bool ledgers_open(struct worker *worker);
@@ -30,7 +27,7 @@ void ledgers_catch_up(struct worker *worker);
 struct group *group_of(uint32_t kind);
 
 struct ledger *ledger_make(struct worker *worker, uint32_t kind);
-uint64_t *ledger_make_buckets(struct ledger *ledger, enum task_phase phase, unsigned block);
+uint64_t *ledger_make_buckets(struct ledger *ledger, enum task_phase phase, size_t block);
 
 /* NULL if memory has run out. Otherwise the worker has its record too. */
 ALWAYS_INLINE struct ledger *ledger_of(struct worker *worker, uint32_t kind) {
@@ -39,17 +36,24 @@ ALWAYS_INLINE struct ledger *ledger_of(struct worker *worker, uint32_t kind) {
 }
 
 ALWAYS_INLINE void ledger_file(struct ledger *ledger, enum task_phase phase, uint64_t ticks) {
-    unsigned bucket = bucket_of(ticks);
+    /* As in biased_bucket_of. This is exact below 2^53 ticks, and raises no flag. */
+    double value = (double)(int64_t)(ticks + BUCKET_BIAS);
+    uint64_t bucket;
+    memcpy(&bucket, &value, sizeof bucket);
+    bucket = (bucket >> 48) - BUCKET_OFFSET;
     uint64_t *counts = ledger->buckets[phase][bucket / BLOCK_BUCKETS];
     if (LIKELY(counts) || (counts = ledger_make_buckets(ledger, phase, bucket / BLOCK_BUCKETS)))
-        RAISE(counts[bucket % BLOCK_BUCKETS], 1);
+        BUMP(counts[bucket % BLOCK_BUCKETS], 1);
 }
 
+/* A time that is negative counts as 0. */
 ALWAYS_INLINE void ledger_time(struct ledger *ledger, enum task_phase phase, uint64_t ticks) {
     struct task_counts *counts = &ledger->record->counts;
-    RAISE(counts->phases[phase].total, ticks);
-    if (UNLIKELY(ticks > counts->phases[phase].max))
-        STORE(counts->phases[phase].max, ticks);
+    if (UNLIKELY(ticks > counts->phases[phase].max)) {
+        ticks = ticks >> 62 ? 0 : ticks;
+        STORE(counts->phases[phase].max, MAX(ticks, counts->phases[phase].max));
+    }
+    BUMP(counts->phases[phase].total, ticks);
     if (phase != PHASE_RUNNING) {
         ledger_file(ledger, phase, ticks);
         return;

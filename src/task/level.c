@@ -27,9 +27,10 @@ static uint64_t gather(const struct level *level) {
     }
 }
 
-void level_borrow(struct group *group, enum task_phase phase, struct credit *own) {
+static void settle(struct group *group, enum task_phase phase, struct credit *own) {
     struct level *level = &group->levels[phase];
-    tasks_lock();
+    if ((int64_t)(own->earned - LOAD(own->taken)) >= 0)
+        return;
     uint64_t got = gather(level);
     if (!got) {
         got = 1;
@@ -40,11 +41,17 @@ void level_borrow(struct group *group, enum task_phase phase, struct credit *own
             level->live_peak = MAX(level->live_peak, level->issued);
     }
     FETCH_ADD(own->taken, -got);
+}
+
+void levels_settle(struct worker *worker, struct ledger *ledger, enum task_phase phase) {
+    tasks_lock();
+    settle(&tasks->all, phase, &worker->credits[phase]);
+    settle(ledger->group, phase, &ledger->credits[phase]);
     tasks_unlock();
 }
 
 uint64_t level_recall(struct level *level) {
     for (struct credit *credit = level->credits; credit; credit = credit->next)
-        level->issued -= MIN(take_all(credit, ACQUIRE(credit->earned)), level->issued);
+        level->issued -= take_all(credit, ACQUIRE(credit->earned));
     return level->issued;
 }

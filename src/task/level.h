@@ -5,18 +5,25 @@
  * and only if nobody has any has the peak risen. */
 #pragma once
 
-#include "task/state.h"
-
-void level_borrow(struct group *group, enum task_phase phase, struct credit *own);
+#include "task/ledger.h"
 
 /* Calls in every credit, and returns the number of tasks in the state. Needs the lock. */
 uint64_t level_recall(struct level *level);
 
-ALWAYS_INLINE void level_enter(struct group *group, enum task_phase phase, struct credit *own) {
-    if (UNLIKELY((int64_t)(own->earned - FETCH_ADD(own->taken, 1)) <= 0))
-        level_borrow(group, phase, own);
+ALWAYS_INLINE int64_t credit_spend(struct credit *own) {
+    return (int64_t)(FETCH_ADD(own->taken, 1) - own->earned);
 }
 
-ALWAYS_INLINE void level_leave(struct credit *own) {
-    PUBLISH(own->earned, own->earned + 1);
+/* Puts a task in the process's level and its kind's. If this gives false, levels_settle is due. */
+ALWAYS_INLINE bool levels_spend(struct worker *worker, struct ledger *ledger,
+                                enum task_phase phase) {
+    return (credit_spend(&worker->credits[phase]) & credit_spend(&ledger->credits[phase])) < 0;
+}
+
+void levels_settle(struct worker *worker, struct ledger *ledger, enum task_phase phase);
+
+ALWAYS_INLINE void levels_earn(struct worker *worker, struct ledger *ledger,
+                               enum task_phase phase) {
+    BUMP(worker->credits[phase].earned, 1);
+    BUMP(ledger->credits[phase].earned, 1);
 }

@@ -1,7 +1,7 @@
 /* A task in flight. Its handle is its id, so a stale or made-up handle is caught, not followed. */
 #pragma once
 
-#include "task/ledger.h"
+#include "task/level.h"
 #include "task/pool.h"
 
 #include <takt/memory.h>
@@ -17,6 +17,7 @@ enum step {
     STEP_ENDED, /* From here on its outcome is known to others. Cancelled tasks come here too. */
     STEP_RELEASED,
     STEP_ALLOCATED,
+    STEP_UNUSUAL, /* Only in `usual`. */
 };
 
 /* Why an operation did not succeed, laid out as a status measurement. */
@@ -33,10 +34,12 @@ struct task {
     uint64_t created;
     uint64_t readied;
     uint8_t step;
+    uint8_t usual; /* The same while the short path may take its next step. */
     uint8_t flags;
     uint8_t result; /* Guarded. A takt_task_status, which is 0 while all is well. */
     bool counted;   /* It is in the level of its step. */
-    uint32_t kind;
+    bool had_work;
+    uint16_t kind;
     uint64_t started;
     uint64_t since; /* When the body last went on, or 0 while its time stands still. */
     uint64_t ran;
@@ -47,7 +50,6 @@ struct task {
     struct extra *extra;     /* NULL unless it has requests. */
     uint64_t ended;
     uint64_t work; /* Guarded. Pieces of asynchronous work that have not ended. */
-    bool had_work;
 } __attribute__((aligned(128)));
 
 ALWAYS_INLINE uint64_t ticks_between(uint64_t from, uint64_t to) {
@@ -72,6 +74,17 @@ ALWAYS_INLINE struct task *task_glimpse(uint64_t id, enum step *step) {
     return task && ACQUIRE(task->id) == id ? task : NULL;
 }
 
+ALWAYS_INLINE void task_step_usually(struct task *task, enum step step) {
+    task->usual = (uint8_t)step;
+    PUBLISH(task->step, (uint8_t)step);
+}
+
+ALWAYS_INLINE void task_step(struct task *task, enum step step) {
+    task->usual =
+        task->usual == task->step && step == task->step + 1U ? (uint8_t)step : STEP_UNUSUAL;
+    PUBLISH(task->step, (uint8_t)step);
+}
+
 /* Whether an id was given out before the fork that made this process. */
 bool task_inherited(uint64_t id);
 
@@ -80,7 +93,8 @@ int task_stale(uint64_t id, const char *call);
 int task_out_of_order(const struct task *task, const char *call);
 
 /* The body of a public call: `step` gets the worker, the task, and any further arguments. */
-#define TASK_CALL(handle, step, ...)                                                               \
+#define TASK_CALL(...) TASK_CALL_AS(__func__, __VA_ARGS__)
+#define TASK_CALL_AS(call, handle, step, ...)                                                      \
     do {                                                                                           \
         uint64_t id_ = (uintptr_t)(handle);                                                        \
         if (!id_)                                                                                  \
@@ -90,32 +104,64 @@ int task_out_of_order(const struct task *task, const char *call);
             return task_refused();                                                                 \
         struct task *task_ = task_find(id_);                                                       \
         return worker_finish(worker_, LIKELY(task_) ? step(worker_, task_, ##__VA_ARGS__)          \
-                                                    : task_stale(id_, __func__));                  \
+                                                    : task_stale(id_, call));                      \
     } while (0)
 
 void slots_set_up(void);
 bool slots_refill(struct worker *worker);
 
-/* A slot with a new id and no times, or NULL. */
-ALWAYS_INLINE struct task *slot_take(struct worker *worker) {
-    if (UNLIKELY(!worker->slots.head || worker->serial == worker->serial_limit ||
-                 worker->serial < LOAD(tasks->oldest_serial)) &&
-        !slots_refill(worker))
-        return NULL;
+ALWAYS_INLINE bool slot_is_at_hand(const struct worker *worker) {
+    return worker->slots.head && worker->serial != worker->serial_limit &&
+           (int64_t)(worker->serial - LOAD(tasks->oldest_serial)) >= 0;
+}
+
+ALWAYS_INLINE struct task *slot_take_at_hand(struct worker *worker) {
     struct task *task = stock_take(&worker->slots);
     task->readied = task->started = task->ended = 0;
     STORE(task->ran, 0);
     STORE(task->result, 0);
+    task->flags = 0;
     task->counted = task->had_work = false;
-    PUBLISH(task->id, worker->serial++ << SLOT_BITS | ~task->id);
+    PUBLISH(task->id, worker->serial | ~task->id);
+    task_step_usually(task, STEP_WAITING);
+    worker->serial += 1 << SLOT_BITS;
     return task;
 }
 
-/* Frees a slot whose pointers are all NULL. */
-ALWAYS_INLINE void slot_give(struct worker *worker, struct task *task) {
-    PUBLISH(task->id, ~(task->id & ((1 << SLOT_BITS) - 1)));
-    stock_give(&worker->slots, &tasks->spare_slots, sizeof *task, task);
+/* A slot that is waiting, with a new id and no times, or NULL. */
+ALWAYS_INLINE struct task *slot_take(struct worker *worker) {
+    return slot_is_at_hand(worker) || slots_refill(worker) ? slot_take_at_hand(worker) : NULL;
 }
+
+/* Frees a slot whose pointers are all NULL, into a stock that is not full. */
+ALWAYS_INLINE void slot_give(struct worker *worker, struct task *task) {
+    task->usual = STEP_UNUSUAL;
+    PUBLISH(task->id, ~(task->id & ((1 << SLOT_BITS) - 1)));
+    stock_give(&worker->slots, task);
+}
+
+/* Counts a body that has ended. `timed` says that the task has all its times. */
+ALWAYS_INLINE void task_count_body(struct worker *worker, struct ledger *ledger,
+                                   const struct task *task, bool timed) {
+    STORE(worker->record->last, task->ended);
+    BUMP(ledger->record->counts.executed, 1);
+    if (timed || (task->created && task->readied))
+        ledger_time(ledger, PHASE_WAITING, task->readied - task->created);
+    if (timed || task->readied)
+        ledger_time(ledger, PHASE_QUEUED, task->started - task->readied);
+    ledger_time(ledger, PHASE_RUNNING, task->ran);
+}
+
+/* The public calls in every case. */
+takt_task *task_create_by_name(const char *name);
+takt_task *task_create_in_general(const takt_kind *kind, unsigned flags);
+int task_ready_in_general(takt_task *task);
+int task_start_in_general(takt_task *task);
+int task_end_in_general(takt_task *task);
+int task_complete_in_general(takt_task *task);
+
+/* The rest of the short path's completion, for a task that has been counted. */
+int task_complete_and_leave(struct worker *worker, struct task *task);
 
 /* worker_enter, except that it also gives NULL while recording is off. */
 struct worker *worker_enter_to_create(void);

@@ -128,9 +128,9 @@ static struct attachment **link_to(const takt_listener *listener, const takt_tar
 }
 
 static void count(const struct attachment *attachment, int change) {
-    RAISE(tasks->listeners[attachment->listener->set.scope], (uint32_t)change);
+    FETCH_ADD(tasks->listeners[attachment->listener->set.scope], (uint32_t)change);
     if (attachment->target.kind)
-        RAISE(tasks->groups[attachment->target.kind->index]->listeners, (uint32_t)change);
+        FETCH_ADD(tasks->groups[attachment->target.kind->index]->listeners, (uint32_t)change);
     values_set_up();
 }
 

@@ -15,6 +15,12 @@ enum moment {
     AT_FAILURE,
 };
 
+/* The ids whose moments are AT_START and AT_RETURN, which the short path passes by. */
+enum {
+    MEASURED_AROUND_BODY =
+        1 << TAKT_MEASURE_PROCESSOR | ((2 << TAKT_MEASURE_BRANCHES) - (1 << TAKT_MEASURE_CACHE_L1I))
+};
+
 /* Puts a task's values of that moment in its collection, and answers what is then whole. */
 void measure(struct worker *worker, struct task *task, enum moment moment);
 

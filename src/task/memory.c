@@ -25,8 +25,8 @@ takt_task *takt_copy_create(uint64_t source, uint64_t target, uint64_t bytes,
         return NULL;
     struct task *task = task_create(worker, kind_cached(worker, "(copy)"), TAKT_TASK_INTERNAL);
     if (task) {
-        RAISE(worker->record->copies, 1);
-        RAISE(worker->record->copied_bytes, bytes);
+        BUMP(worker->record->copies, 1);
+        BUMP(worker->record->copied_bytes, bytes);
         /* Requests may follow, and must find what the copy is. */
         extra_of(worker, task);
     }
@@ -49,9 +49,10 @@ takt_allocation *takt_allocation_create(uint64_t memory, uint64_t bytes,
         task->created = recorder_ticks();
         task->kind = kind->index;
         task->flags = TAKT_TASK_EMPTY;
+        task->usual = STEP_UNUSUAL;
         PUBLISH(task->step, STEP_AWAITING);
-        RAISE(worker->record->allocations, 1);
-        RAISE(worker->record->allocated_bytes, bytes);
+        BUMP(worker->record->allocations, 1);
+        BUMP(worker->record->allocated_bytes, bytes);
     }
     return (takt_allocation *)hand_over(worker, task, (takt_copy_memory_value){0, memory, bytes},
                                         requests);
@@ -111,9 +112,9 @@ static int end(struct worker *worker, struct task *task, int status, int64_t cod
     bool failed = status != TAKT_ALLOCATION_DESTROYED;
     if (failed) {
         task_trouble(worker, task, status, code, details, size);
-        RAISE(worker->record->failed_allocations, 1);
+        BUMP(worker->record->failed_allocations, 1);
     } else {
-        RAISE(worker->record->freed_allocations, 1);
+        BUMP(worker->record->freed_allocations, 1);
     }
     if (is_undecided(task))
         path_conclude(worker, task, outcome_lock(task->id), STEP_ALLOCATED);

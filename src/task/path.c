@@ -1,89 +1,11 @@
 #include "task/path.h"
 
-#include "adapter/adapter.h"
 #include "base/text.h"
 #include "record/warn.h"
 #include "task/kind.h"
-#include "task/stay.h"
-#include "task/trail.h"
+#include "task/links.h"
 
 #include <inttypes.h>
-
-enum bond {
-    BOND_BEFORE,  /* The waiting task's whole body comes after the other. */
-    BOND_AWAITED, /* What follows its next takt_task_join does. */
-    BOND_CHILD,   /* The same, but a failure does not spread. */
-    BOND_POISON,  /* Only a failure is still to be told. */
-};
-
-struct edge {
-    uint64_t waiter;
-    enum bond bond;
-    struct edge *next;
-};
-
-struct links {
-    struct adapter_trail *before;
-    uint64_t ran_before; /* The task's own time that `before` has taken the place of. */
-    bool on_before;      /* `before` has this task's earlier part in it, by way of a child. */
-    struct adapter_trail *awaited;
-    bool awaited_is_child;
-    uint64_t poison;
-    uint64_t outstanding; /* Edges of BOND_BEFORE that have not been heard from. */
-    struct buffer arrows;
-};
-
-/* The task's outcome is locked. */
-static struct links *links_of(struct worker *worker, struct task *task) {
-    struct links *links = task->links ? NULL : block_get(worker, sizeof *links);
-    if (links) {
-        *links = (struct links){0};
-        task->links = links;
-    }
-    return task->links;
-}
-
-/* The longest path to where a task is after `ran` ticks of its own. */
-static void trail_of(struct worker *worker, const struct task *task, uint64_t ran,
-                     struct adapter_trail *trail) {
-    const struct links *links = task->links;
-    trail_copy(trail, links ? links->before : NULL);
-    const struct ledger *ledger = task->started ? ledger_of(worker, task->kind) : NULL;
-    if (!ledger)
-        return;
-    bool joined = links && trail->count;
-    trail_add(trail, (struct path_part){ledger->record->name, !(joined && links->on_before),
-                                        ticks_between(joined ? links->ran_before : 0, ran)});
-    trail->last = task->id;
-}
-
-/* Makes `trail` the start of a task's path if that is then longer. It ended `ran` into the task. */
-static void offer(struct worker *worker, struct links *links, const struct adapter_trail *trail,
-                  uint64_t ran) {
-    uint64_t held = links->before && trail_counts(links->before) ? links->before->ticks : 0;
-    if (!trail_counts(trail) || trail->ticks + links->ran_before <= held + ran)
-        return;
-    trail_keep(worker, &links->before, trail);
-    links->ran_before = ran;
-    links->on_before = false;
-}
-
-/* Tells a task of the end of `id`. Its outcome is locked, and it has links. */
-static void hear(struct worker *worker, struct links *links, enum bond bond, uint64_t id,
-                 const struct adapter_trail *trail, bool poisons) {
-    if (poisons && bond != BOND_CHILD && !links->poison)
-        links->poison = id;
-    if (bond == BOND_POISON)
-        return;
-    if (bond == BOND_BEFORE) {
-        offer(worker, links, trail, 0);
-    } else if (!links->awaited || trail->ticks > links->awaited->ticks) {
-        trail_keep(worker, &links->awaited, trail);
-        links->awaited_is_child = bond == BOND_CHILD;
-    }
-    if (recorder.settings.trace && bond != BOND_CHILD && trail->last)
-        buffer_append(worker, &links->arrows, &trail->last, sizeof trail->last);
-}
 
 /* Frees the edges, except that it returns those that must still hear of a failure. */
 static struct edge *tell(struct worker *worker, struct edge *edge, uint64_t id,
@@ -96,7 +18,7 @@ static struct edge *tell(struct worker *worker, struct edge *edge, uint64_t id,
         struct task *waiter = task_glimpse(edge->waiter, &step);
         if (waiter && step < STEP_ENDED) {
             waiter->links->outstanding -= edge->bond == BOND_BEFORE;
-            hear(worker, waiter->links, edge->bond, id, trail, poisons);
+            links_hear(worker, waiter->links, edge->bond, id, trail, poisons);
         }
         outcome_unlock(outcome);
         if (more_to_come && edge->bond != BOND_CHILD) {
@@ -114,7 +36,7 @@ void path_conclude(struct worker *worker, struct task *task, struct outcome *out
     if (task->started && task->result == TAKT_STATUS_INTERRUPT_REQUESTED)
         STORE(task->result, TAKT_STATUS_TERMINATED_EARLY);
     struct adapter_trail trail;
-    trail_of(worker, task, task->ran, &trail);
+    links_trail(worker, task, task->ran, &trail);
     trail.ended = task->ended ? task->ended : recorder_ticks();
     bool poisons = task->result;
     if (outcome_yields(outcome, task->id)) {
@@ -151,15 +73,6 @@ void path_conclude_work(struct worker *worker, struct task *task, struct outcome
     }
     outcome_unlock(outcome);
     tell(worker, edges, id, NULL, poisons, false);
-}
-
-static bool add_edge(struct worker *worker, struct task *from, uint64_t waiter, enum bond bond) {
-    struct edge *edge = block_get(worker, sizeof *edge);
-    if (edge) {
-        *edge = (struct edge){waiter, bond, from->successors};
-        from->successors = edge;
-    }
-    return edge;
 }
 
 static int out_of_reach(struct worker *worker, const struct task *task, uint64_t id, bool old) {
@@ -201,9 +114,9 @@ static int after(struct worker *worker, struct task *task, uint64_t id) {
     struct task *earlier = task_glimpse(id, &step);
     enum bond bond = bond_to(task, NULL);
     bool in_flight = earlier && step < STEP_ENDED;
-    bool added = in_flight && add_edge(worker, earlier, task->id, bond);
+    bool added = in_flight && edge_add(worker, earlier, task->id, bond);
     if (earlier && !in_flight && LOAD(earlier->work) && task_find(id))
-        add_edge(worker, earlier, task->id, BOND_POISON);
+        edge_add(worker, earlier, task->id, BOND_POISON);
     bool known = !in_flight && outcome->id == id;
     bool old = !outcome_yields(outcome, id) && id >= tasks->first_id;
     bool poisons = outcome->poisons;
@@ -216,7 +129,7 @@ static int after(struct worker *worker, struct task *task, uint64_t id) {
 
     own = outcome_lock(task->id);
     if (known)
-        hear(worker, links, bond_to(task, &trail), id, &trail, poisons);
+        links_hear(worker, links, bond_to(task, &trail), id, &trail, poisons);
     else
         links->outstanding += bond == BOND_BEFORE;
     outcome_unlock(own);
@@ -225,47 +138,6 @@ static int after(struct worker *worker, struct task *task, uint64_t id) {
 
 int takt_task_after(takt_task *task, uint64_t id) {
     TASK_CALL(task, after, id);
-}
-
-static uint64_t ran_until(const struct task *task, uint64_t now) {
-    return task->ran + (task->since ? ticks_between(task->since, now) : 0);
-}
-
-void path_adopt(struct worker *worker, struct task *child) {
-    struct task *parent = stays_current(worker);
-    if (!parent)
-        return;
-    struct adapter_trail trail;
-    uint64_t now = recorder_ticks();
-    struct outcome *outcome = outcome_lock(parent->id);
-    trail_of(worker, parent, ran_until(parent, now), &trail);
-    trail.ended = now;
-    bool linked = links_of(worker, parent);
-    outcome_unlock(outcome);
-    if (linked && links_of(worker, child) && add_edge(worker, child, parent->id, BOND_CHILD))
-        offer(worker, child->links, &trail, 0);
-}
-
-static int join(struct worker *worker, struct task *task) {
-    if (task->step < STEP_RUNNING || task->step > STEP_SUSPENDED)
-        return task_out_of_order(task, "takt_task_join");
-    uint64_t ran = ran_until(task, recorder_ticks());
-    struct outcome *outcome = outcome_lock(task->id);
-    struct links *links = task->links;
-    if (links && links->awaited) {
-        const struct adapter_trail *earlier = links->before;
-        offer(worker, links, links->awaited, ran);
-        if (links->before != earlier)
-            links->on_before = links->awaited_is_child;
-        block_put(worker, links->awaited);
-        links->awaited = NULL;
-    }
-    outcome_unlock(outcome);
-    return 0;
-}
-
-int takt_task_join(takt_task *task) {
-    TASK_CALL(task, join);
 }
 
 void path_check_start(struct task *task) {
@@ -297,7 +169,7 @@ uint64_t takt_task_poisoned(const takt_task *handle) {
 
 static int give_trail(struct worker *worker, const struct task *task, struct adapter_trail *trail) {
     if (task->step == STEP_ENDED) {
-        trail_of(worker, task, task->ran, trail);
+        links_trail(worker, task, task->ran, trail);
         trail->ended = task->ended ? task->ended : recorder_ticks();
     }
     return 0;
@@ -306,7 +178,7 @@ static int give_trail(struct worker *worker, const struct task *task, struct ada
 static int follow(struct worker *worker, struct task *task, const struct adapter_trail *trail) {
     struct outcome *outcome = outcome_lock(task->id);
     if (task->step < STEP_ENDED && links_of(worker, task))
-        hear(worker, task->links, bond_to(task, trail), trail->last, trail, false);
+        links_hear(worker, task->links, bond_to(task, trail), trail->last, trail, false);
     outcome_unlock(outcome);
     return 0;
 }
@@ -326,27 +198,4 @@ void takt_adapter_task_trail(const takt_task *task, struct adapter_trail *trail)
 
 void takt_adapter_task_follow(takt_task *task, const struct adapter_trail *trail) {
     copy_in(task, trail);
-}
-
-void path_draw_arrows(struct worker *worker, struct task *task) {
-    if (!task->links)
-        return;
-    struct outcome *outcome = outcome_lock(task->id);
-    struct buffer arrows = task->links->arrows;
-    task->links->arrows = (struct buffer){0};
-    outcome_unlock(outcome);
-    for (size_t i = 0; i < arrows.used / sizeof(uint64_t); i++)
-        takt_adapter_arrow(ARROW_ID(ARROW_DEPENDENCY, ((uint64_t *)arrows.bytes)[i]), false);
-    buffer_free(worker, &arrows);
-}
-
-void path_free(struct worker *worker, struct task *task) {
-    struct links *links = task->links;
-    if (!links)
-        return;
-    block_put(worker, links->before);
-    block_put(worker, links->awaited);
-    buffer_free(worker, &links->arrows);
-    block_put(worker, links);
-    task->links = NULL;
 }

@@ -45,13 +45,14 @@ ALWAYS_INLINE bool outcome_yields(const struct outcome *outcome, uint64_t id) {
 void path_conclude(struct worker *worker, struct task *task, struct outcome *outcome,
                    enum step step);
 
-/* The same for a body that has ended. */
-ALWAYS_INLINE void path_end(struct worker *worker, struct task *task, const struct ledger *ledger) {
+/* The same for a body that has ended. Returns true if it has succeeded, with nothing to tell. */
+ALWAYS_INLINE bool path_end_usually(struct worker *worker, struct task *task,
+                                    const struct ledger *ledger) {
     struct outcome *outcome = outcome_lock(task->id);
     if (UNLIKELY(task->links || task->successors || task->result ||
                  task->ran > worker->record->path_ticks || !outcome_yields(outcome, task->id))) {
         path_conclude(worker, task, outcome, STEP_ENDED);
-        return;
+        return false;
     }
     outcome->poisons = outcome->relayed = false;
     outcome->part_count = 0;
@@ -61,6 +62,7 @@ ALWAYS_INLINE void path_end(struct worker *worker, struct task *task, const stru
     outcome->ended = task->ended;
     PUBLISH(task->step, STEP_ENDED);
     outcome_unlock(outcome);
+    return true;
 }
 
 /* Tells those that wait for a task how its asynchronous work went. Unlocks the outcome too. */

@@ -3,8 +3,7 @@
 enum {
     LINE_PAIR = 128, /* CPUs fetch cache lines in pairs. */
     ROOM_SIZE = 256 << 10,
-    LARGEST_BLOCK_SIZE = SMALLEST_BLOCK << (BLOCK_CLASSES - 1),
-    HEADER = sizeof(uint64_t) /* A block begins with its size. */
+    HEADER = sizeof(struct block_header)
 };
 
 void *pool_carve(size_t size) {
@@ -34,18 +33,19 @@ bool stock_refill(struct stock *stock, struct spare **shared, size_t size,
             *shared = stock->head->next_list;
         tasks_unlock();
     }
-    stock->count = stock->head ? list_length(size) : 0;
+    stock->length = list_length(size);
+    stock->count = stock->head ? stock->length : 0;
     return stock->head;
 }
 
-void stock_spill(struct stock *stock, struct spare **shared) {
+void stock_spill(struct stock *stock, struct spare **shared, size_t size) {
     if (stock->full) {
         tasks_lock();
         stock->full->next_list = *shared;
         *shared = stock->full;
         tasks_unlock();
     }
-    *stock = (struct stock){.full = stock->head};
+    *stock = (struct stock){.full = stock->head, .length = list_length(size)};
 }
 
 static struct spare *make_blocks(size_t size) {
@@ -53,47 +53,39 @@ static struct spare *make_blocks(size_t size) {
     struct spare *list = NULL;
     for (size_t i = list_length(size); bytes && i-- > 0;) {
         struct spare *spare = (struct spare *)(bytes + i * size);
-        *spare = (struct spare){size, list, NULL};
+        struct block_header header = {(uint8_t)__builtin_ctzll(size / SMALLEST_BLOCK),
+                                      (uint32_t)size - HEADER};
+        memcpy(&spare->kept, &header, sizeof header);
+        spare->next = list;
         list = spare;
     }
     return list;
 }
 
-static unsigned class_of(size_t size) {
-    return 58U - (unsigned)__builtin_clzll((size - 1) | (SMALLEST_BLOCK - 1));
-}
-
-static NOINLINE void *large_get(size_t size) {
+void *block_get_slowly(struct worker *worker, unsigned class, size_t size) {
+    if (class < BLOCK_CLASSES) {
+        struct stock *stock = &worker->blocks[class];
+        bool found = stock_refill(stock, &tasks->spare_blocks[class],
+                                  (size_t)SMALLEST_BLOCK << class, make_blocks);
+        return found ? (char *)stock_take(stock) + HEADER : NULL;
+    }
     int saved_errno = errno;
-    uint64_t *pages = size < SIZE_MAX / 2 ? pages_get(size + HEADER) : NULL;
+    struct block_header *header = size >> 48 ? NULL : pages_get(size + HEADER);
     errno = saved_errno;
-    if (!pages)
+    if (!header)
         return NULL;
-    *pages = size + HEADER;
-    return pages + 1;
+    *header = (struct block_header){BLOCK_CLASSES, size & ((UINT64_C(1) << 48) - 1)};
+    return header + 1;
 }
 
-void *block_get(struct worker *worker, size_t size) {
-    if (UNLIKELY(size > LARGEST_BLOCK_SIZE - HEADER))
-        return large_get(size);
-    unsigned class = class_of(size + HEADER);
-    struct stock *stock = &worker->blocks[class];
-    if (UNLIKELY(!stock->head) && !stock_refill(stock, &tasks->spare_blocks[class],
-                                                (size_t)SMALLEST_BLOCK << class, make_blocks))
-        return NULL;
-    return (char *)stock_take(stock) + HEADER;
-}
-
-void block_put(struct worker *worker, void *block) {
-    if (!block)
-        return;
-    uint64_t *start = (uint64_t *)block - 1;
-    if (UNLIKELY(*start > LARGEST_BLOCK_SIZE)) {
-        pages_put(start, *start);
+void block_put_slowly(struct worker *worker, struct block_header *header) {
+    size_t size = (size_t)header->room + HEADER;
+    if (header->class == BLOCK_CLASSES) {
+        pages_put(header, size);
         return;
     }
-    unsigned class = class_of(*start);
-    stock_give(&worker->blocks[class], &tasks->spare_blocks[class], *start, start);
+    stock_spill(&worker->blocks[header->class], &tasks->spare_blocks[header->class], size);
+    stock_give(&worker->blocks[header->class], header);
 }
 
 void *block_create(size_t size) {
@@ -115,25 +107,12 @@ void block_destroy(void *block) {
     worker_leave(worker);
 }
 
-void *buffer_extend(struct worker *worker, struct buffer *buffer, size_t size) {
-    size_t room = buffer->bytes ? ((uint64_t *)buffer->bytes)[-1] - HEADER : 0;
-    if (!buffer->bytes || size > room - buffer->used) {
-        char *larger = size < SIZE_MAX / 2 ? block_get(worker, 2 * buffer->used + size) : NULL;
-        if (!larger)
-            return NULL;
-        if (buffer->bytes) {
-            memcpy(larger, buffer->bytes, buffer->used);
-            block_put(worker, buffer->bytes);
-        }
-        buffer->bytes = larger;
-    }
-    buffer->used += size;
-    return buffer->bytes + buffer->used - size;
-}
-
-bool buffer_append(struct worker *worker, struct buffer *buffer, const void *bytes, size_t size) {
-    void *room = size ? buffer_extend(worker, buffer, size) : NULL;
-    if (room)
-        memcpy(room, bytes, size);
-    return room || !size;
+bool buffer_grow(struct worker *worker, struct buffer *buffer, size_t size) {
+    char *larger = size < SIZE_MAX / 2 ? block_get(worker, 2 * buffer->used + size) : NULL;
+    if (!larger)
+        return false;
+    memcpy(larger, buffer->bytes, buffer->used);
+    block_put(worker, buffer->bytes);
+    buffer->bytes = larger;
+    return true;
 }

@@ -7,7 +7,8 @@
 #include "task/state.h"
 
 enum {
-    SMALLEST_BLOCK = 64
+    SMALLEST_BLOCK = 64,
+    LARGEST_SMALL_BLOCK = SMALLEST_BLOCK << (BLOCK_CLASSES - 1)
 };
 
 /* Free memory. Its first word is left alone. */
@@ -28,7 +29,13 @@ ALWAYS_INLINE uint32_t list_length(size_t size) {
 /* Finds an empty stock a list, if need be from `make`, which runs under the lock. */
 bool stock_refill(struct stock *stock, struct spare **shared, size_t size,
                   struct spare *(*make)(size_t size));
-void stock_spill(struct stock *stock, struct spare **shared);
+
+/* Makes room in a stock that is full. */
+void stock_spill(struct stock *stock, struct spare **shared, size_t size);
+
+ALWAYS_INLINE bool stock_is_full(const struct stock *stock) {
+    return UNLIKELY(stock->count == stock->length);
+}
 
 ALWAYS_INLINE void *stock_take(struct stock *stock) {
     struct spare *spare = stock->head;
@@ -37,21 +44,46 @@ ALWAYS_INLINE void *stock_take(struct stock *stock) {
     return spare;
 }
 
-ALWAYS_INLINE void stock_give(struct stock *stock, struct spare **shared, size_t size,
-                              void *memory) {
-    if (UNLIKELY(stock->count == list_length(size)))
-        stock_spill(stock, shared);
+ALWAYS_INLINE void stock_give(struct stock *stock, void *memory) {
     struct spare *spare = memory;
     spare->next = stock->head;
     stock->head = spare;
     stock->count++;
 }
 
+/* A block begins with this, which its user does not see. */
+struct block_header {
+    uint64_t class : 8;
+    uint64_t room : 56;
+};
+
+ALWAYS_INLINE struct block_header *block_header(void *block) {
+    return (struct block_header *)block - 1;
+}
+
+void *block_get_slowly(struct worker *worker, unsigned class, size_t size);
+void block_put_slowly(struct worker *worker, struct block_header *header);
+
 /* Memory that is aligned to 8 bytes and is not zeroed, or NULL. */
-void *block_get(struct worker *worker, size_t size);
+ALWAYS_INLINE void *block_get(struct worker *worker, size_t size) {
+    size_t last =
+        (MIN(size, LARGEST_SMALL_BLOCK) + sizeof(struct block_header) - 1) | (SMALLEST_BLOCK - 1);
+    unsigned class = (unsigned)(__builtin_clzll(SMALLEST_BLOCK - 1) - __builtin_clzll(last));
+    if (UNLIKELY(!worker->blocks[class].head))
+        return block_get_slowly(worker, class, size);
+    return (struct block_header *)stock_take(&worker->blocks[class]) + 1;
+}
 
 /* NULL is allowed. */
-void block_put(struct worker *worker, void *block);
+ALWAYS_INLINE void block_put(struct worker *worker, void *block) {
+    if (!block)
+        return;
+    struct stock *stock = &worker->blocks[block_header(block)->class];
+    if (stock_is_full(stock))
+        block_put_slowly(worker, block_header(block));
+    else
+        stock_give(stock, block_header(block));
+}
 
 /* For public calls that do nothing else: zeroed memory or NULL with takt_error set, and back. */
 void *block_create(size_t size);
@@ -63,12 +95,27 @@ struct buffer {
     size_t used;
 };
 
+bool buffer_grow(struct worker *worker, struct buffer *buffer, size_t size);
+
 /* Adds room for `size` bytes at the end, and returns it, or NULL. */
-void *buffer_extend(struct worker *worker, struct buffer *buffer, size_t size);
-bool buffer_append(struct worker *worker, struct buffer *buffer, const void *bytes, size_t size);
+ALWAYS_INLINE void *buffer_extend(struct worker *worker, struct buffer *buffer, size_t size) {
+    if (!buffer->bytes ? !(buffer->bytes = block_get(worker, size))
+                       : size > block_header(buffer->bytes)->room - buffer->used &&
+                             !buffer_grow(worker, buffer, size))
+        return NULL;
+    buffer->used += size;
+    return buffer->bytes + buffer->used - size;
+}
+
+ALWAYS_INLINE bool buffer_append(struct worker *worker, struct buffer *buffer, const void *bytes,
+                                 size_t size) {
+    void *room = size ? buffer_extend(worker, buffer, size) : NULL;
+    if (room)
+        memcpy(room, bytes, size);
+    return room || !size;
+}
 
 ALWAYS_INLINE void buffer_free(struct worker *worker, struct buffer *buffer) {
-    if (buffer->bytes)
-        block_put(worker, buffer->bytes);
+    block_put(worker, buffer->bytes);
     *buffer = (struct buffer){0};
 }

@@ -40,9 +40,9 @@ static int check(const takt_request *request, const uint32_t *more) {
 }
 
 static const struct asked *nth(const takt_requests *set, int index) {
-    FOR_EACH_ASKED(asked, set->list)
-    if (index-- == 0)
-        return asked;
+    FOR_EACH_ASKED (asked, set->list)
+        if (index-- == 0)
+            return asked;
     return NULL;
 }
 
@@ -183,7 +183,7 @@ static int decode(struct worker *worker, takt_requests *set, const char *bytes, 
     if (!buffer_append(worker, &read.list, bytes + sizeof(struct envelope),
                        size - sizeof(struct envelope)))
         return task_no_memory();
-    FOR_EACH_ASKED(asked, read.list) {
+    FOR_EACH_ASKED (asked, read.list) {
         if (!is_sound(asked, (size_t)(read.list.bytes + read.list.used - (char *)asked))) {
             buffer_free(worker, &read.list);
             return bytes_damaged();

@@ -9,8 +9,10 @@ enum {
     SERIAL_BLOCK = 256
 };
 
+#define ID_BLOCK ((uint64_t)SERIAL_BLOCK << SLOT_BITS)
+
 /* A forked child goes on from here, so that no id of its parent's is also its own. */
-static uint64_t next_serial = SERIAL_BLOCK;
+static uint64_t next_serial = ID_BLOCK;
 
 static struct spare *make_slots(size_t size) {
     uint32_t first = tasks->slot_count;
@@ -33,18 +35,19 @@ static struct spare *make_slots(size_t size) {
 }
 
 void slots_set_up(void) {
-    tasks->first_id = LOAD(next_serial) << SLOT_BITS;
+    tasks->first_id = LOAD(next_serial);
 }
 
 bool slots_refill(struct worker *worker) {
-    if (worker->serial == worker->serial_limit || worker->serial < LOAD(tasks->oldest_serial)) {
+    if (worker->serial == worker->serial_limit ||
+        (int64_t)(worker->serial - LOAD(tasks->oldest_serial)) < 0) {
         do
-            worker->serial = FETCH_ADD(next_serial, SERIAL_BLOCK);
-        while (!(worker->serial << SLOT_BITS));
-        worker->serial_limit = worker->serial + SERIAL_BLOCK;
-        uint64_t stride = (tasks->outcome_mask + 1) / 8;
+            worker->serial = FETCH_ADD(next_serial, ID_BLOCK);
+        while (!worker->serial);
+        worker->serial_limit = worker->serial + ID_BLOCK;
+        uint64_t stride = (tasks->outcome_mask + 1) / 8 << SLOT_BITS;
         if (worker->serial % stride == 0)
-            STORE(tasks->oldest_serial, worker->serial - MIN(stride, worker->serial));
+            STORE(tasks->oldest_serial, worker->serial - stride);
     }
     if (worker->slots.head ||
         stock_refill(&worker->slots, &tasks->spare_slots, sizeof(struct task), make_slots))
@@ -54,7 +57,7 @@ bool slots_refill(struct worker *worker) {
 }
 
 bool task_inherited(uint64_t id) {
-    return id >= (uint64_t)SERIAL_BLOCK << SLOT_BITS && id < tasks->first_id;
+    return id >= ID_BLOCK && id < tasks->first_id;
 }
 
 int task_stale(uint64_t id, const char *call) {

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 struct tasks *tasks;
+static struct task no_task = {.usual = STEP_UNUSUAL};
 static struct worker nobody;
 THREAD_LOCAL struct worker *this_worker = &nobody;
 THREAD_LOCAL const char *task_failure;
@@ -49,6 +50,13 @@ void tasks_pause(unsigned tries) {
     else if (tries > 100)
         sched_yield();
     errno = saved_errno;
+}
+
+void workers_interrupt(void) {
+    struct shield shield;
+    process_lock(&shield);
+    threads_interrupt();
+    process_unlock(&shield);
 }
 
 /* For kernels and emulators without MADV_WIPEONFORK. */
@@ -109,6 +117,7 @@ static struct worker *make_worker(void) {
         return NULL;
     worker->made = true;
     worker->id = -1;
+    worker->latest = &no_task;
     for (size_t i = 0; i < TASK_LEVELS; i++) {
         worker->credits[i].next = tasks->all.levels[i].credits;
         tasks->all.levels[i].credits = &worker->credits[i];
@@ -149,6 +158,9 @@ static struct worker *attach(void) {
 
 static void catch_up(struct worker *worker) {
     worker->epoch = ACQUIRE(process->epoch);
+    bool usual = LOAD(recorder.enabled) && LOAD(recorder.clock) == CLOCK_KIND_COUNTER &&
+                 !LOAD(tasks->attentive);
+    worker->usual_epoch = worker->epoch - !usual;
     ledgers_catch_up(worker);
     stays_catch_up(worker);
 }

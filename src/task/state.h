@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/process.h"
+#include "record/thread.h"
 #include "store/tasks.h"
 
 #include <takt/listener.h>
@@ -62,6 +63,7 @@ struct stock {
     struct spare *head;
     struct spare *full;
     uint32_t count;
+    uint32_t length; /* Of a full list. 0 until it is first needed. */
 };
 
 struct worker {
@@ -70,17 +72,20 @@ struct worker {
     bool in_callback;
     bool named; /* Its id is the runtime's. */
     uint32_t epoch;
+    uint32_t usual_epoch; /* The same if the short path may be taken, and otherwise another. */
+    struct task *latest;  /* The slot of its latest usual step. Never NULL. */
+
     int32_t id;
     uint32_t stay_count;
     struct stay *stays; /* The tasks that are on this thread, innermost last. */
     size_t stays_size;
     struct call *calls; /* Callbacks that are due. */
-    uint64_t serial;
+    uint64_t serial;    /* These are in their place in an id. */
     uint64_t serial_limit;
     uint64_t submitted;
     struct task_worker_record *record; /* NULL until it has a ledger. */
     struct stock slots;
-    struct stock blocks[BLOCK_CLASSES];
+    struct stock blocks[BLOCK_CLASSES + 1]; /* The last is for large blocks, and stays empty. */
     const takt_kind *kind_cache[KIND_CACHE];
     struct call *last_call;
     const void *calling;  /* The inbox or attachment whose callback is running. */
@@ -135,7 +140,14 @@ struct tasks {
     struct group *groups[MOST_KINDS];
 };
 
-extern struct tasks *tasks;
+extern __attribute__((visibility("hidden"))) struct tasks *tasks;
+
+/* Adds to a figure that has one writer, and readers on other threads. */
+#ifdef HOT_ASSEMBLY
+#define BUMP(field, amount) __asm__ volatile("addq %1, %0" : "+m"(field) : "er"((uint64_t)(amount)))
+#else
+#define BUMP(field, amount) STORE(field, (field) + (amount))
+#endif
 
 /* Never NULL: until a thread first calls, it points at a worker that is not free. */
 extern THREAD_LOCAL struct worker *this_worker;
@@ -207,6 +219,9 @@ ALWAYS_INLINE int worker_finish(struct worker *worker, int result) {
         struct worker *worker = worker_enter();                                                    \
         return worker ? worker_finish(worker, result) : task_refused();                            \
     } while (0)
+
+/* Sends every worker the long way on its next call. */
+void workers_interrupt(void);
 
 /* Gives a worker the lowest id that is free, and its thread's name. */
 void worker_number(struct worker *worker);

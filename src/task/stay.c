@@ -19,6 +19,10 @@ static struct stay *stay_of(const struct worker *worker, uint64_t id) {
     return NULL;
 }
 
+bool stays_hold(const struct worker *worker, const struct task *task) {
+    return task->host == worker && stay_of(worker, task->id);
+}
+
 struct task *stays_current(const struct worker *worker) {
     for (uint32_t i = worker->stay_count; i-- > 0;)
         if (!worker->stays[i].left)
@@ -125,10 +129,7 @@ static void tell_host(struct worker *worker, struct worker *host, uint64_t id, u
     while (!__atomic_compare_exchange_n(&host->orphans, &orphan->next, orphan, false,
                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
-    struct shield shield;
-    process_lock(&shield);
-    threads_interrupt();
-    process_unlock(&shield);
+    workers_interrupt();
 }
 
 /* Returns the time, which is the region's own if that can be closed. */

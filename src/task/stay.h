@@ -21,6 +21,9 @@ uint64_t stay_end_slowly(struct worker *worker, struct task *task, bool for_good
 /* Deals with the tasks that other threads have ended. */
 void stays_catch_up(struct worker *worker);
 
+/* Whether a task is on the worker's thread. Its host may be another, or one that has ended. */
+bool stays_hold(const struct worker *worker, const struct task *task);
+
 /* The innermost task on the worker's thread, or NULL. */
 struct task *stays_current(const struct worker *worker);
 
@@ -31,42 +34,55 @@ ALWAYS_INLINE void task_clock_stop(struct task *task, uint64_t now) {
     STORE(task->since, 0);
 }
 
-/* Puts a task on the calling thread, and starts its clock. Returns the time. */
-ALWAYS_INLINE uint64_t stay_begin(struct worker *worker, struct task *task,
-                                  const struct ledger *ledger) {
+/* These two return false, having changed nothing, if the step must go the other way. */
+ALWAYS_INLINE bool stay_begin_usually(struct worker *worker, struct task *task,
+                                      const struct ledger *ledger, uint64_t *now) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
     struct stay *stay = worker->stays;
-    if (LIKELY(!worker->stay_count && stay && hot_gate(thread, cursor, false))) {
-        thread_hold(thread, cursor);
-        uintptr_t child = table_find(thread, cursor, ledger->key);
-        if (LIKELY(child)) {
-            *stay = (struct stay){task->id, ledger->key, node_at(child), 0};
-            worker->stay_count = 1;
-            task->host = worker;
-            hot_start(thread, child, false);
-            uint64_t now = (uint64_t)~node_at(child)->stamp;
-            STORE(task->since, now);
-            return now;
-        }
+    if (UNLIKELY(worker->stay_count || !stay || !hot_gate(thread, cursor, false)))
+        return false;
+    thread_hold(thread, cursor);
+    uintptr_t child = table_find(thread, cursor, ledger->key);
+    if (UNLIKELY(!child)) {
         thread_release(thread, cursor);
+        return false;
     }
-    return stay_begin_slowly(worker, task, ledger);
+    *stay = (struct stay){task->id, ledger->key, node_at(child), 0};
+    worker->stay_count = 1;
+    task->host = worker;
+    hot_start(thread, child, false);
+    *now = (uint64_t)~node_at(child)->stamp;
+    STORE(task->since, *now);
+    return true;
 }
 
-/* Takes a task off its thread, and stops its clock. Returns the time. */
-ALWAYS_INLINE uint64_t stay_end(struct worker *worker, struct task *task, bool for_good) {
+ALWAYS_INLINE bool stay_end_usually(struct worker *worker, struct task *task, uint64_t *now) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor;
     if (UNLIKELY(worker->stay_count != 1 || worker->stays->id != task->id ||
                  worker->stays->node != node_at(cursor) || task->host != worker ||
                  !hot_gate(thread, cursor, false)))
-        return stay_end_slowly(worker, task, for_good);
+        return false;
     thread_hold(thread, cursor);
     hot_stop(thread, cursor, false);
-    uint64_t now = (uint64_t)node_at(cursor)->stamp;
+    *now = (uint64_t)node_at(cursor)->stamp;
     worker->stay_count = 0;
     task->host = NULL;
-    task_clock_stop(task, now);
-    return now;
+    task_clock_stop(task, *now);
+    return true;
+}
+
+/* Puts a task on the calling thread, and starts its clock. Returns the time. */
+ALWAYS_INLINE uint64_t stay_begin(struct worker *worker, struct task *task,
+                                  const struct ledger *ledger) {
+    uint64_t now;
+    return stay_begin_usually(worker, task, ledger, &now) ? now
+                                                          : stay_begin_slowly(worker, task, ledger);
+}
+
+/* Takes a task off its thread, and stops its clock. Returns the time. */
+ALWAYS_INLINE uint64_t stay_end(struct worker *worker, struct task *task, bool for_good) {
+    uint64_t now;
+    return stay_end_usually(worker, task, &now) ? now : stay_end_slowly(worker, task, for_good);
 }

@@ -2,9 +2,7 @@
 
 #include <takt/measurement.h>
 
-/* Fixed point leaves the program's floating-point flags alone. */
 enum {
-    SCALE_BITS = 48,
     SECOND = 1000000000
 };
 
@@ -22,15 +20,6 @@ void ticks_renew(struct worker *worker, uint64_t now) {
     worker->scale = usable ? (uint64_t)(((__int128_t)ns << SCALE_BITS) / ticks) : 0;
     worker->scale = worker->scale ? worker->scale : UINT64_C(1) << SCALE_BITS;
     worker->scale_until = fresh.ticks + (usable ? (uint64_t)(ticks / (1 + ns / SECOND)) : 0);
-}
-
-int64_t ticks_duration_ns(const struct worker *worker, int64_t ticks) {
-    __int128_t half = (__int128_t)1 << (SCALE_BITS - 1);
-    return (int64_t)(((__int128_t)ticks * (int64_t)worker->scale + half) >> SCALE_BITS);
-}
-
-int64_t ticks_moment_ns(const struct worker *worker, uint64_t ticks) {
-    return ticks ? ticks_duration_ns(worker, (int64_t)(ticks - origin()->ticks)) : TAKT_TIME_UNSET;
 }
 
 uint64_t ticks_at(const struct worker *worker, int64_t monotonic_ns) {

@@ -6,13 +6,24 @@
 
 #include "task/state.h"
 
+/* Fixed point leaves the program's floating-point flags alone. */
+enum {
+    SCALE_BITS = 48
+};
+
 /* Makes the worker's rate good for readings up to `now`. The process has a header. */
 void ticks_renew(struct worker *worker, uint64_t now);
 
-int64_t ticks_duration_ns(const struct worker *worker, int64_t ticks);
+ALWAYS_INLINE int64_t ticks_duration_ns(const struct worker *worker, int64_t ticks) {
+    __int128_t half = (__int128_t)1 << (SCALE_BITS - 1);
+    return (int64_t)(((__int128_t)ticks * (int64_t)worker->scale + half) >> SCALE_BITS);
+}
 
 /* A reading as measurements give it, with 0 as TAKT_TIME_UNSET. */
-int64_t ticks_moment_ns(const struct worker *worker, uint64_t ticks);
+ALWAYS_INLINE int64_t ticks_moment_ns(const struct worker *worker, uint64_t ticks) {
+    uint64_t origin = process->store.header->first.ticks;
+    return ticks ? ticks_duration_ns(worker, (int64_t)(ticks - origin)) : TAKT_TIME_UNSET;
+}
 
 /* The reading at a time on CLOCK_MONOTONIC. */
 uint64_t ticks_at(const struct worker *worker, int64_t monotonic_ns);

@@ -11,7 +11,11 @@ static int64_t pauses;
 void values_set_up(void) {
     bool collecting = pauses + !recorder.settings.stats <= 0;
     STORE(tasks->collecting, collecting);
-    STORE(tasks->attentive, watched_count || (collecting && tasks->attachments));
+    bool attentive = watched_count || (collecting && tasks->attachments);
+    if (attentive == tasks->attentive)
+        return;
+    STORE(tasks->attentive, attentive);
+    workers_interrupt();
 }
 
 static uint64_t thread_total(const struct thread *thread, uint32_t index) {
@@ -35,7 +39,7 @@ void values_harvest(struct worker *worker) {
         harvest->seen[i] += added;
         if (!added || !LOAD(tasks->collecting))
             continue;
-        RAISE(worker->meter.watched[i], added);
+        BUMP(worker->meter.watched[i], added);
         if (task)
             FETCH_ADD(worker->ledgers[task->kind]->group->meter.watched[i], added);
     }

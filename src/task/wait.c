@@ -18,6 +18,7 @@ static int hold_up(struct worker *worker, struct task *task, enum step step, uin
         values_harvest(worker);
     uint64_t now = step == STEP_BLOCKED ? recorder_ticks() : stay_end(worker, task, false);
     task_clock_stop(task, now);
+    task->usual = STEP_UNUSUAL;
     PUBLISH(task->step, step);
     if (task->extra)
         extra_wait(worker, task, now, event);
@@ -54,7 +55,7 @@ static int resume(struct worker *worker, struct task *task) {
         worker_number(worker);
     if (LOAD(tasks->attentive))
         values_harvest(worker);
-    if (task->host && task->host != worker)
+    if (task->host && !stays_hold(worker, task))
         stay_end_slowly(worker, task, false);
     PUBLISH(task->step, STEP_RUNNING);
     uint64_t now = task->host ? recorder_ticks() : stay_begin(worker, task, ledger);
@@ -76,6 +77,7 @@ static int backdate(struct worker *worker, struct task *task, int64_t create_ns,
     if (task->step > STEP_SUSPENDED)
         return task_out_of_order(task, "takt_task_backdate");
     ticks_renew(worker, recorder_ticks());
+    task->usual = STEP_UNUSUAL;
     if (create_ns != TAKT_TIME_UNSET)
         task->created = ticks_at(worker, create_ns);
     if (ready_ns != TAKT_TIME_UNSET)

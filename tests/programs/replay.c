@@ -3,6 +3,7 @@
  * The program's own clock_gettime stands in for the kernel's. Given a number of ticks to the
  * nanosecond as its argument, it also has rdtsc trap and answers it from the same clock, so that
  * the short paths run as they are. Threads take turns, so a script has one outcome. */
+#include "replay_tasks.h"
 #include "scenario.h"
 
 #include <inttypes.h>
@@ -158,6 +159,8 @@ static void perform(const char *verb, const char *name, int64_t first, int64_t s
         CHECK(takt_sample_region(name) == 0);
     else if (IS("raise"))
         raise(atoi(name));
+    else if (strncmp(verb, "task-", 5) == 0)
+        perform_task(verb + 5, name, first, second);
     else
         check_failed(__FILE__, __LINE__, verb);
 }
