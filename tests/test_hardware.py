@@ -1,6 +1,7 @@
 """Events in regions and tasks. Page faults stand in for the hardware's, which few guests have."""
 import collections
 import ctypes.util
+import platform
 import random
 import re
 import subprocess
@@ -165,3 +166,49 @@ def test_a_reset_clears_the_counts_and_keeps_the_warning(count):
     report = count("page-faults,cycles", "resets", PMU="none")
     assert_counts(report, "page_faults", {"work": 300})
     assert "'cycles' is unavailable" in report["warnings"][0]
+
+
+GROUPS = ["l1i", "l1d", "l2", "l3", "instructions", "tlb", "branches"]
+
+
+@pytest.fixture
+def measure(takt, program):
+    """The groups that arrive. A field is "y" if it has the body's count, and "-" if it is -1."""
+
+    def run(ending="returns", scaled=0, **env):
+        takt.run(program, "task", ending, flags=["--sample", "off"], env=env)
+        groups = {}
+        for name, line in zip(GROUPS, takt.process.stdout.splitlines(), strict=True):
+            if line:
+                *fields, flag = map(int, line.split())
+                assert flag == scaled
+                assert all(count == -1 or 990 <= count <= 1000 + SLACK for count in fields), fields
+                groups[name] = "".join("-" if count == -1 else "y" for count in fields)
+        return groups
+
+    return run
+
+
+@pytest.mark.parametrize("pmu", ["faults", "turns"])
+def test_S5_22_groups_cover_the_body_on_any_thread(measure, pmu):
+    groups = measure(PMU=pmu, scaled=pmu == "turns")
+    assert (groups["l1i"], groups["l1d"], groups["l3"]) == ("yy", "yy", "yy")
+    assert re.fullmatch("yy...y", groups["instructions"]) and groups["branches"][2] == "y"
+    assert "tlb" not in groups
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="libpfm4 has only this kind's tables")
+@pytest.mark.parametrize("cpu, instructions, branches", [
+    ("hsw", "...", "y-y"), ("skx", "yyy", "y-y"), ("icx", "yyy", "yyy"), ("spr", "yyy", "yyy"),
+    ("amd64_fam17h_zen2", "---", "y-."), ("amd64_fam19h_zen3", "---", "y-.")])
+def test_S5_22_libpfm_knows_the_names_for_each_cpu(measure, cpu, instructions, branches):
+    groups = measure(PMU="faults", LIBPFM_FORCE_PMU=cpu)
+    assert re.fullmatch(f"..{instructions}.", groups.get("instructions", "------"))
+    assert re.fullmatch(branches, groups["branches"]) and groups["l2"] == "yy"
+
+
+@pytest.mark.parametrize("pmu, ending", [("none", "returns"), ("denied", "returns"),
+                                         ("starved", "returns"), ("faults", "fails"),
+                                         ("faults", "closes")])
+def test_S5_23_a_group_with_no_available_field_is_absent(measure, pmu, ending):
+    assert measure(ending, PMU=pmu) == {}

@@ -14,6 +14,9 @@ from runtime_support import (EXACT, QUIET, WAIT, Step, critical_path, kinds_of, 
 pytestmark = unsanitized("ThreadSanitizer does not see the runtimes' own locks", only="thread")
 LLVM = "libomp.so.5"
 
+# Threads that spin would starve each other on a small machine. Neither runtime frees all it has.
+USUAL = {"OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+
 
 def need_llvm():
     if not ctypes.util.find_library("omp"):
@@ -40,8 +43,7 @@ def pairing(request):
 @pytest.fixture
 def run(takt, build, pairing):
     program = compile_with(build, pairing.split()[0], "openmp.c")
-    # Threads that spin would starve each other on a small machine. Neither runtime frees all.
-    base = {"OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
+    base = dict(USUAL)
     if pairing == "gcc on LLVM":
         need_llvm()
         base["LD_PRELOAD"] = LLVM
@@ -150,9 +152,7 @@ def test_groups_loops_and_the_ends_of_regions_order_tasks(run):
     assert not any("libomp" in name for name in kinds_of(report))
 
 
-def test_tasks_keep_their_arguments(run, pairing):
-    if pairing == "gcc on LLVM":
-        pytest.skip("LLVM's runtime lacks some of gcc's task reductions")
+def test_tasks_keep_their_arguments(run):
     report = run("arguments_kept", 9)
     report.assert_clean()
     assert total(report, "executed") == 10
@@ -160,7 +160,7 @@ def test_tasks_keep_their_arguments(run, pairing):
 
 def test_the_report_says_that_it_does_not_follow_a_detached_task(run, pairing):
     if pairing == "gcc on LLVM":
-        pytest.skip("LLVM's runtime lacks gcc's detach")
+        pytest.skip("gcc's detach crashes on LLVM 14's runtime, even without takt")
     report = run("detached")
     report.assert_clean()
     assert total(report, "executed") == 2 and "detached" in " ".join(report["tasks"]["notes"])
@@ -175,8 +175,8 @@ def test_untied_tasks(run, threads):
 
 
 def test_cancellation_goes_on_working(run, pairing):
-    """LLVM 14 hangs at times when a team of passive threads is cancelled, with or without takt."""
-    report = run("cancels", *["the team too"] * (pairing == "gcc"), env={"OMP_CANCELLATION": "true"})
+    """LLVM 14 can hang when a team of passive threads is cancelled, even without takt."""
+    report = run("cancels", *["team"] * (pairing == "gcc"), env={"OMP_CANCELLATION": "true"})
     assert (total(report, "submitted"), total(report, "executed")) == (2, 1)
     assert not report.open and not report.errors
     if pairing == "gcc":
@@ -212,8 +212,7 @@ def plugin_of(build, compiler, *flags):
 
 
 def load(takt, build, *plugins):
-    return takt.run(build("openmp_host.c", link=False), "loads", *plugins, flags=QUIET,
-                    env={"OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"})
+    return takt.run(build("openmp_host.c", link=False), "loads", *plugins, flags=QUIET, env=USUAL)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -239,7 +238,7 @@ def test_each_plugin_keeps_its_own_copy_of_libgomp(takt, build, tmp_path):
 def test_the_users_own_tool_comes_first(takt, build, variable):
     tool = build("openmp_tool.c", "-shared", "-fPIC", link=False)
     program = compile_with(build, "clang", "openmp.c", *[tool] * (variable == "linked"))
-    env = {variable: tool, "ASAN_OPTIONS": "detect_leaks=0"}
+    env = {**USUAL, variable: tool}
     report = takt.run(program, "barriers", flags=QUIET, env=env)
     assert takt.process.stdout == "the other tool has the runtime\n"
     assert not any("omp" in path for path in report.rows)

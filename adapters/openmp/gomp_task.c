@@ -14,7 +14,6 @@ typedef void copy_function(void *to, void *from);
 enum {
     FLAG_DEPEND = 1 << 3,
     FLAG_NOGROUP = 1 << 11,
-    FLAG_REDUCTION = 1 << 12,
     FLAG_DETACH = 1 << 13,
 };
 
@@ -35,11 +34,17 @@ struct header {
     copy_function *copy;
     void *original;
     struct task *task; /* NULL in a loop, whose tasks the runtime makes out of sight. */
-    struct loop {
-        struct origin origin;
-        struct adapter_trail fence;
-    } loop;
 };
+
+struct loop_header {
+    struct header header;
+    struct origin origin;
+    struct adapter_trail fence;
+};
+
+static size_t size_of(const struct header *header) {
+    return header->task ? sizeof *header : sizeof(struct loop_header);
+}
 
 static void run(void *data) {
     struct header *header = data;
@@ -47,8 +52,9 @@ static void run(void *data) {
     memcpy(block, header->words, header->written);
     struct task *task = header->task;
     if (!task) {
-        header->loop.origin.fence = &header->loop.fence;
-        task = task_appear(&header->loop.origin);
+        struct loop_header *loop = data;
+        loop->origin.fence = &loop->fence;
+        task = task_appear(&loop->origin);
     }
     if (task)
         task_enter(task);
@@ -58,7 +64,7 @@ static void run(void *data) {
 }
 
 static void copy(void *to, void *from) {
-    struct header *header = memcpy(to, from, sizeof *header);
+    struct header *header = memcpy(to, from, size_of(from));
     if (header->task)
         memcpy(header->original, header->words, header->written);
     header->copy((char *)header + header->offset, header->original);
@@ -68,14 +74,14 @@ static void copy(void *to, void *from) {
  * one. Otherwise the block is copied behind the header first. */
 static size_t room_for(struct header *header, long size, long *alignment) {
     *alignment = MAX(*alignment, (long)_Alignof(struct header));
-    header->offset = ROUND_UP(sizeof *header, (size_t)*alignment);
+    header->offset = ROUND_UP(size_of(header), (size_t)*alignment);
     return header->offset + (header->copy ? 0 : (size_t)size) + (size_t)*alignment;
 }
 
 static void *pack(const struct header *header, void *room, long size, long alignment) {
     char *packed = (char *)ROUND_UP((uintptr_t)room, (uintptr_t)alignment);
-    memcpy(packed, header, sizeof *header);
-    if (!header->copy && size)
+    memcpy(packed, header, size_of(header));
+    if (!header->copy && header->original)
         memcpy(packed + header->offset, header->original, (size_t)size);
     return packed;
 }
@@ -142,6 +148,14 @@ void GOMP_task(body_function *body, void *data, copy_function *copier, long size
     (body, data, copier, size, alignment, defers, flags, list, priority, event);
 }
 
+static void prepare_loop(struct loop_header *loop, long size) {
+    struct header *header = &loop->header;
+    header->written = 2 * sizeof *header->words;
+    memcpy(header->words, header->original, MIN((size_t)size, sizeof header->words));
+    if (loop->origin.fence)
+        trail_keep(&loop->fence, loop->origin.fence);
+}
+
 /* The runtime waits for the loop's group itself, so that wait has no row. */
 #define TASKLOOP(name, type)                                                                       \
     EXPORT void name(body_function *body, void *data, copy_function *copier, long size,            \
@@ -156,17 +170,12 @@ void GOMP_task(body_function *body, void *data, copy_function *copier, long size
         if (has_group)                                                                             \
             group_begin((const void *)body);                                                       \
         if (provider->is_watched) {                                                                \
-            struct header header = {.written = 2 * sizeof(type),                                   \
-                                    .body = body,                                                  \
-                                    .copy = copier,                                                \
-                                    .original = data,                                              \
-                                    .loop.origin = origin_here(site)};                             \
-            if (header.loop.origin.fence)                                                          \
-                trail_keep(&header.loop.fence, header.loop.origin.fence);                          \
-            memcpy(header.words, data, MIN((size_t)size, sizeof header.words));                    \
-            size_t room = room_for(&header, size, &alignment);                                     \
-            data = pack(&header, alloca(room), size, alignment);                                   \
-            size += (long)header.offset;                                                           \
+            struct loop_header loop = {{.body = body, .copy = copier, .original = data},           \
+                                       .origin = origin_here(site)};                               \
+            prepare_loop(&loop, size);                                                             \
+            size_t room = room_for(&loop.header, size, &alignment);                                \
+            data = pack(&loop.header, alloca(room), size, alignment);                              \
+            size += (long)loop.header.offset;                                                      \
             body = run;                                                                            \
             copier = copier ? copy : NULL;                                                         \
         }                                                                                          \

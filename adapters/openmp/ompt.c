@@ -37,6 +37,11 @@ static struct task *task_of(const ompt_data_t *data) {
     return data && data->ptr != &implicit ? data->ptr : NULL;
 }
 
+/* NULL for a task, and for a member of a team of libgomp's, which a process may have as well. */
+static struct shared_team *team_of(const struct frame *frame) {
+    return frame->is_task || !frame->team || frame->team->provider ? NULL : (void *)frame->team;
+}
+
 /* The last part of an untied task can end with no event, and then shows only in the next one. */
 static struct frame *settle(const ompt_data_t *current) {
     const struct task *task = task_of(current);
@@ -97,7 +102,7 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     (void)flags;
     if (endpoint == ompt_scope_end) {
         struct frame *frame = data->ptr ? settle(data) : NULL;
-        struct shared_team *team = frame && !frame->is_task ? (void *)frame->team : NULL;
+        struct shared_team *team = frame ? team_of(frame) : NULL;
         if (!team)
             return;
         closing_end_at(LOAD(team->ended));
@@ -132,7 +137,7 @@ static bool is_closing(ompt_sync_region_t kind, const struct shared_team *team,
 
 static void on_barrier(struct frame *frame, ompt_sync_region_t kind, bool begins,
                        const void *address) {
-    struct shared_team *team = frame->is_task ? NULL : (void *)frame->team;
+    struct shared_team *team = team_of(frame);
     struct implicit_task *member = (struct implicit_task *)frame;
     if (team && begins)
         member->is_closing = is_closing(kind, team, address);

@@ -37,7 +37,7 @@ struct provider {
     struct provider *next;
     struct object object;
     bool is_watched; /* By these wrappers. LLVM's runtime is watched through OMPT instead. */
-#define ENTRY_FIELD(name) void *name;
+#define ENTRY_FIELD(name) void *(name);
     GOMP_ENTRIES(ENTRY_FIELD)
 #undef ENTRY_FIELD
 };
@@ -61,7 +61,7 @@ const struct provider *provider_at(const void *address);
             ENTRY(provider, name)();                                                               \
             return;                                                                                \
         }                                                                                          \
-        before;                                                                                    \
+        (before);                                                                                  \
         ENTRY(provider, name)();                                                                   \
-        after;                                                                                     \
+        (after);                                                                                   \
     }

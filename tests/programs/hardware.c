@@ -16,6 +16,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <takt/request.h>
 #include <takt/takt.h>
 #include <unistd.h>
 
@@ -189,11 +190,14 @@ static void closes(void) {
 }
 
 static void few_descriptors(void) {
-    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16}) == 0);
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, limit.rlim_max}) == 0);
     region("cramped", 100);
     CHECK(dup(0) == 3);
     for (int i = 0; i < 4; i++)
         CHECK(dup(0) >= 0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0);
 }
 
 static void resets(void) {
@@ -203,5 +207,53 @@ static void resets(void) {
     region("work", 300);
 }
 
-SCENARIOS(SCENARIO(probe), SCENARIO(nested), SCENARIO(script), SCENARIO(sleeps), SCENARIO(threads),
-          SCENARIO(forks), SCENARIO(closes), SCENARIO(few_descriptors), SCENARIO(resets))
+static void *go_on(void *task) {
+    fault(2000);
+    takt_task_resume(task);
+    fault(600);
+    if (strcmp(arguments[0], "closes") == 0)
+        closefrom(3);
+    if (strcmp(arguments[0], "fails") == 0)
+        takt_task_fail(task, 1, NULL, 0);
+    else
+        takt_task_end(task);
+    fault(2000);
+    return NULL;
+}
+
+/* The body faults 1,000 pages in, on two threads. Prints each group that has arrived. */
+static void task(void) {
+    enum {
+        GROUPS = TAKT_MEASURE_BRANCHES - TAKT_MEASURE_CACHE_L1I + 1
+    };
+    uint32_t ids[GROUPS];
+    for (uint32_t i = 0; i < GROUPS; i++)
+        ids[i] = TAKT_MEASURE_CACHE_L1I + i;
+    takt_requests *set = takt_requests_create();
+    takt_request request = {sizeof request, 1, .report_if_empty = true, ids, .id_count = GROUPS};
+    CHECK(takt_requests_add(set, &request) == 0 && takt_inbox_open(1, NULL, NULL) == 0);
+    takt_task *task = takt_task_create("body");
+    CHECK(takt_task_request(task, set) == 0);
+    takt_requests_destroy(set);
+    takt_task_ready(task);
+    takt_task_start(task);
+    fault(400);
+    takt_task_suspend(task, 0);
+    fault(2000);
+    run_thread(go_on, task);
+    takt_task_complete(task);
+
+    takt_response *response = takt_inbox_take(1);
+    CHECK(response);
+    for (size_t i = 0, size; i < GROUPS; i++) {
+        const int64_t *values = takt_response_peek(response, ids[i], &size);
+        for (size_t at = 0; values && at < size / sizeof *values; at++)
+            printf("%s%ld", at ? " " : "", (long)values[at]);
+        printf("\n");
+    }
+    takt_response_free(response);
+}
+
+SCENARIOS(SCENARIO(task), SCENARIO(probe), SCENARIO(nested), SCENARIO(script), SCENARIO(sleeps),
+          SCENARIO(threads), SCENARIO(forks), SCENARIO(closes), SCENARIO(few_descriptors),
+          SCENARIO(resets))

@@ -100,7 +100,7 @@ static void graph(void) {
         char *c = address(&step->writes);
         char *d = address(&step->commutes);
         (void)a, (void)b, (void)c, (void)d;
-        if (!step->ns && *arguments) {
+        if (!step->ns && *arguments) { /* NOLINT(bugprone-branch-clone): the pragmas differ */
 #pragma omp barrier
         } else if (!step->ns) {
 #pragma omp taskwait
@@ -214,7 +214,7 @@ static void detached(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
     {
-        omp_event_handle_t event;
+        omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : order) firstprivate(copied)
         {
             order = copied[19];

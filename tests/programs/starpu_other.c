@@ -3,6 +3,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifndef MINOR
+#define MINOR 4
+#define RELEASE 2
+#endif
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void starpu_get_version(int *major, int *minor, int *release) {
     *major = 1;
