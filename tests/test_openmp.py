@@ -189,7 +189,7 @@ def test_cancellation_goes_on_working(run, pairing):
 def test_an_edge_reaches_any_distance_in_flat_memory(takt, run, pairing):
     """LLVM's runtime itself keeps every reader of a datum."""
     peaks = []
-    for count in [70_000, 250_000][:1 + (pairing == "gcc")]:
+    for count in [300_000, 600_000] if pairing == "gcc" else [70_000]:
         report = run("many", count, flags=EXACT)
         assert report["tasks"]["critical_path_ns"] == 5300
         peaks.append(int(takt.process.stdout))
