@@ -90,6 +90,14 @@ def test_a_failure_gives_its_reason_and_never_stops_the_program(takt, program):
     assert result.stderr.startswith("takt: ") and "no/such/folder" in result.stderr
 
 
+def test_the_constants_are_those_of_c():
+    header = (PREFIX / "include" / "takt" / "report.h").read_text()
+    module = (PREFIX / "share" / "takt" / "takt.f90").read_text()
+    for prefix in "TAKT_FORMAT_", "TAKT_VIEW_":
+        names = re.findall(f"^ +({prefix}\\w+),", header, re.MULTILINE)
+        assert names and all(f"{name} = {value}" in module for value, name in enumerate(names))
+
+
 def test_the_installed_source_is_enough(takt):
     require(FC)
     sanitizer = [f"-fsanitize={SANITIZER}"] if SANITIZER else []

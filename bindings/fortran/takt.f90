@@ -21,6 +21,7 @@ module takt
     public :: takt_hold_, takt_settle_, takt_write_lines_
 
     integer, parameter, public :: TAKT_FORMAT_TEXT = 0, TAKT_FORMAT_CSV = 1, TAKT_FORMAT_JSON = 2
+    integer, parameter, public :: TAKT_FORMAT_HTML = 3
     integer, parameter, public :: TAKT_VIEW_TREE = 0, TAKT_VIEW_FLAT = 1
 
     type, public :: takt_counter
