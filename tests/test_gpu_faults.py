@@ -136,3 +136,18 @@ def test_a_linked_program_is_told_once(cuda, takt):
                            env=cuda.environment("everything=999"))
     assert (process.stdout, process.stderr.count("driver") > 0) == ("-19\n-19\n", True)
     assert len(process.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("switches, health, words", [
+    ("", "works", "Fake GPU 0"),
+    ("cuptiPCSamplingEnable=35", "limited", "NVreg_RestrictProfilingToAdminUsers"),
+    ("cuptiPCSamplingGetData=26", "limited", "dcgmi"),
+    ("taken", None, "Other Profiler"),
+    ("cuInit=100", None, "no GPU"),
+    ("everything=999", None, "driver"),
+])
+def test_the_doctor_tries_the_gpu(cuda, takt, switches, health, words):
+    result = takt("doctor", "gpu", env=cuda.environment(switches), status=None)
+    name, found, text = result.stdout.split(maxsplit=2)
+    assert (name, result.stderr, words in text) == ("gpu", "", True), text
+    assert found == health if health else found not in ("works", "limited")
