@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from conftest import LIBRARY, TAKT, Report
+from conftest import LIBRARY, TAKT, Report, unsanitized
 from hosts_support import Hosts
 from job_support import PACK, files
 from mpi_support import MPICH, OPENMPI, each_mpi
@@ -103,6 +103,7 @@ def test_linked_ranks_join_across_hosts_and_pack_themselves(takt, mpi, program):
     assert_whole(takt.report(profile="p.2.takt"), 4)
 
 
+@unsanitized("the ranks start through takt, and a sanitized one refuses a preload")
 @pytest.mark.parametrize("mpi, words", [
     (OPENMPI, "-x MINE=given -x LD_PRELOAD=libm.so.6"),
     (OPENMPI, "--mca mca_base_env_list MINE=given;LD_PRELOAD=libm.so.6"),

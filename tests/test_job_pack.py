@@ -11,7 +11,7 @@ import tarfile
 
 import pytest
 
-from conftest import TAKT, require
+from conftest import TAKT, require, unsanitized
 from job_support import PACK, files, meddler, record_ranks, task
 
 PEAK_RESIDENT_AT = 616
@@ -124,6 +124,7 @@ def test_a_cut_or_damaged_pack_is_read_as_far_as_it_goes(takt, program):
     assert path.read_bytes() == damaged and takt.report().calls == {"work": 3}
 
 
+@unsanitized("its shadow memory counts too", only="thread")
 @pytest.mark.parametrize("end", [[], ["killed"]], ids=["ended", "killed"])
 def test_a_process_keeps_its_own_peak_of_memory(takt, program, end):
     def peak(mebibytes):

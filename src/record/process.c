@@ -197,6 +197,7 @@ void process_set_rank(int32_t rank, uint32_t ranks) {
     if (process->store.header) {
         STORE(process->store.header->rank, rank);
         STORE(process->store.header->ranks, ranks);
+        peak_note(process->store.header, true);
     }
     process_unlock(&shield);
 }

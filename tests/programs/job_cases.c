@@ -16,7 +16,7 @@ static void calls_of(const char *name, long count) {
 /* Its calls need the file to grow. */
 static void many_paths(void) {
     for (int i = 0; i < 1000; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "path %d", i);
         calls_of(name, 1);
     }
