@@ -14,6 +14,7 @@ typedef enum takt_format {
     TAKT_FORMAT_TEXT,
     TAKT_FORMAT_CSV,
     TAKT_FORMAT_JSON,
+    TAKT_FORMAT_HTML, /**< A page that needs no other file. */
 } takt_format;
 
 typedef enum takt_view {

@@ -17,7 +17,7 @@ static takt_report_options read_options(struct job *job, const takt_report_optio
     for (size_t at = offsetof(takt_report_options, reserved); at < given->size; at++)
         if (((const char *)given)[at])
             job_fail(job, ENOTSUP, "the options use a field that takt %s lacks", takt_version());
-    if ((unsigned)options.format > TAKT_FORMAT_JSON || (unsigned)options.view > TAKT_VIEW_FLAT ||
+    if ((unsigned)options.format > TAKT_FORMAT_HTML || (unsigned)options.view > TAKT_VIEW_FLAT ||
         options.depth < 0 || !(options.fold_percent <= 100))
         job_fail(job, EINVAL, "the options' format, view, depth or fold_percent is out of range");
     return options;

@@ -24,7 +24,8 @@ struct contents {
 
 /* A file of the whole run, or HOST-PID-IMAGE with one of takt's suffixes. */
 static bool is_ours(const char *name) {
-    if (patterns_match(RUN_FILE "," SYMBOLS_FILE "," CONTROL_FILE "," CREW_FOLDER ",?*" PACK_SUFFIX,
+    if (patterns_match(RUN_FILE "," SYMBOLS_FILE "," CONTROL_FILE "," CREW_FOLDER "," PAGE_FILE
+                                ",?*" PACK_SUFFIX,
                        name))
         return true;
     int host = pack_host_length(name);

@@ -6,6 +6,7 @@
 #include "timeline/instances.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 struct choices {
     const char *output;
@@ -41,6 +42,8 @@ static int report(struct job *job, char **words) {
         job_fail(job, EINVAL,
                  "--from, --to, --min-duration and --thread choose among the calls of a trace: add "
                  "--instances (or did you mean --threads?)");
+    if (query.format == FORMAT_HTML && !choices.output && isatty(STDOUT_FILENO))
+        job_fail(job, EINVAL, "a page is for a browser, not a terminal: add -o report.html");
     struct profile *profile = profile_open(job, profile_operand(job, operands), choices.rank);
     struct metrics metrics = {job, .counters = &profile->counters};
     struct report *report = report_plan(&metrics, &query);

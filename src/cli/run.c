@@ -48,6 +48,11 @@ static void write_report(struct job *job, void *data) {
     struct metrics metrics = {job, .counters = &profile->counters};
     struct report *report = report_plan(&metrics, &ending->query);
     report_fill(report, profile);
+    if (ending->query.format == FORMAT_HTML) { /* The program's own messages would spoil it. */
+        report_save(report, job_format(job, "%s/" PAGE_FILE, ending->folder));
+        fprintf(stderr, "report: %s/" PAGE_FILE "\n", ending->shown);
+        return;
+    }
     report_write(report, stderr, "the standard error");
     if (ending->query.format == FORMAT_CSV)
         print_warnings(profile);

@@ -98,6 +98,7 @@ struct metrics {
     struct map reductions_by_hash;
     size_t step_count;
     double *stack;
+    const struct heat *heat; /* If set, rows also keep their times by rank. */
 };
 
 /* These fail the job on a mistake, naming its cause and its place. A built-in expression does not

@@ -2,6 +2,8 @@
  * Reductions take their values on the way, so no rank's figures need keeping. */
 #include "profile/table.h"
 
+#include "profile/heat.h"
+
 /* What the merge has worked out about one node of the process that is open. */
 struct note {
     const struct table *table; /* Which table `row` is for. */
@@ -120,6 +122,8 @@ static void flush(struct metrics *metrics, struct table *table, enum across leve
         row->share[level] = 0;
         if (level == ACROSS_RANKS || share->figures.threads)
             reduce(metrics, table, row, level, &share->figures, 1, rank);
+        if (level == ACROSS_RANKS && metrics->heat)
+            heat_add(metrics->heat, table, share, rank);
         row->ranks += level == ACROSS_RANKS;
         figures_absorb(metrics->job,
                        level == ACROSS_RANKS

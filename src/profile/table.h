@@ -13,6 +13,7 @@ struct row {
     int32_t tid;    /* In a table of instances, where `order` is the start in nanoseconds. */
     struct figures figures;
     struct spread *reduced;       /* One for each reduction. */
+    struct heat_cell *heat;       /* One for each column of the metrics' heat map, or NULL. */
     uint32_t share[ACROSS_KINDS]; /* While merging: one more than its place in `shares`, or 0. */
 };
 

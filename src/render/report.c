@@ -1,6 +1,7 @@
 #include "render/report.h"
 
 #include "base/quantity.h"
+#include "profile/heat.h"
 #include "render/columns.h"
 #include "render/output.h"
 
@@ -10,7 +11,7 @@
 #define FIELD(name) offsetof(struct query, name)
 
 const struct option_row query_table[] = {
-    {"format", OPTION_CHOICE, FIELD(format), "text|csv|json", "the report's format",
+    {"format", OPTION_CHOICE, FIELD(format), "text|csv|json|html", "the report's format",
      .initial = "text"},
     {"flat", OPTION_SWITCH, FIELD(flat), .help = "a row for each name, over all its callers"},
     {"threads", OPTION_SWITCH, FIELD(threads), .help = "a table for each thread"},
@@ -76,6 +77,8 @@ void report_fill(struct report *report, struct profile *profile) {
     table_list tables = {0};
     if (profile->ranks > 1)
         columns_plan_ranks(report);
+    if (profile->ranks > 1 && query->format == FORMAT_HTML)
+        report->metrics->heat = heat_plan(profile);
     if (query->samples) {
         report->samples = gather_samples(report, profile);
         *ARRAY_PUSH(report->job, tables) =
@@ -92,7 +95,7 @@ void report_fill(struct report *report, struct profile *profile) {
 
 void report_write(struct report *report, FILE *stream, const char *name) {
     static void (*const renderers[])(struct report *, FILE *) = {render_text, render_csv,
-                                                                 render_json};
+                                                                 render_json, render_html};
     struct output *buffer = output_buffer(report->job, stream, name);
     report->destination = stream;
     renderers[report->query.format](report, buffer->stream);

@@ -9,7 +9,8 @@
 enum format {
     FORMAT_TEXT,
     FORMAT_CSV,
-    FORMAT_JSON
+    FORMAT_JSON,
+    FORMAT_HTML
 };
 enum colour {
     COLOUR_AUTO,
@@ -88,4 +89,5 @@ void report_save(struct report *report, const char *path);
 void render_text(struct report *report, FILE *stream);
 void render_csv(struct report *report, FILE *stream);
 void render_json(struct report *report, FILE *stream);
+void render_html(struct report *report, FILE *stream);
 void render_json_samples(const struct report *report, FILE *stream);

@@ -153,7 +153,7 @@ static void bad_arguments(void) {
     FAILS(takt_metric_value("io", NULL, &value), EINVAL, "'expression' is NULL");
     FAILS(takt_metric_value("io", "t", NULL), EINVAL, "'value' is NULL");
     FAILS(takt_metric_value("io", "x", &value), EINVAL, "unknown field 'x'");
-    FAILS(takt_report_print(stdout, OPTIONS(.format = (takt_format)3)), EINVAL, "range");
+    FAILS(takt_report_print(stdout, OPTIONS(.format = (takt_format)4)), EINVAL, "range");
     FAILS(takt_report_print(stdout, OPTIONS(.view = (takt_view)-1)), EINVAL, "range");
     FAILS(takt_report_print(stdout, OPTIONS(.depth = -1)), EINVAL, "range");
     FAILS(takt_report_print(stdout, OPTIONS(.fold_percent = NAN)), EINVAL, "range");

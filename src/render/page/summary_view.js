@@ -1,0 +1,99 @@
+/* The first view: what to look at, and the run in a few figures. */
+import { button, card, figures, make, note } from "./dom.js";
+import { flameSources, flameView } from "./flame_view.js";
+import { wholeRun } from "./functions_view.js";
+import { bytes, count, counted, isKnown, percent, share, sum, time } from "./numbers.js";
+import { functionRanking, ranking } from "./ranking.js";
+import { counterFormat } from "./region_columns.js";
+import { Table } from "./table.js";
+import { follow, pathText } from "./tree.js";
+
+const MOST_RANKED = 6;
+
+/** @param {Page} page @param {Finding[]} findings */
+function findingsCard(page, findings) {
+  return card("Findings", [], make("ol", "findings", ...findings.map((finding) => {
+    const region = follow(page.regions.root, finding.path ?? []);
+    return make("li", {},
+      make("span", "stake", isKnown(finding.at_stake_ns) &&
+        make("span", {}, make("strong", {}, time(finding.at_stake_ns)), " at stake")),
+      make("p", {}, finding.text),
+      region && button("Show the region", () => page.go("regions", region), "link"));
+  })));
+}
+
+/** @param {Page} page */
+function runTiles({ profile, extras }) {
+  const { balance, heap, tasks, sampling, gpu, ranks, processes, regions } = profile;
+  const cpu = sampling.user_ns + sampling.system_ns;
+  const busy = sum(gpu?.devices ?? [], (device) => device.busy_ns);
+  const idle = sum(gpu?.devices ?? [], (device) => device.idle_ns);
+  return figures("tiles", [
+    ["Wall time", time(profile.wall_ns),
+      ranks > 1 ? counted(ranks, "rank") : `${count(processes)} process${processes > 1 ? "es" : ""}`],
+    regions.length > 0 && !extras.of_samples && ["Time in regions", time(profile.time_in_regions_ns),
+      counted(sum(regions, (row) => row.calls), "call")],
+    cpu > 0 && ["CPU time", time(cpu), counted(sampling.samples, "sample")],
+    balance && ["Parallel efficiency", percent(balance.parallel_efficiency),
+      `${percent(balance.mpi_share)} in MPI`],
+    tasks.executed > 0 && ["Critical path", time(tasks.critical_path_ns),
+      `${count(tasks.critical_path_tasks)} of ${counted(tasks.executed, "task")}`],
+    busy > 0 && ["GPU time", time(busy), `${share(idle, busy + idle)} idle`],
+    heap && ["Heap at its peak", bytes(heap.peak_bytes), [ranks > 1 && `on rank ${heap.rank}`,
+      heap.path.length > 0 && `in ${pathText(heap.path, 3)}`].filter(Boolean).join(", ")],
+    profile.overhead_ns > 0 && ["takt's own cost", time(profile.overhead_ns), "an estimate"],
+  ]);
+}
+
+/** @param {Page} page */
+function regionsCard(page) {
+  const top = [...page.regions.nodes].sort((a, b) => b.self - a.self).slice(0, MOST_RANKED);
+  return card("Regions by self time", [], ranking(top.map((node) => ({
+    name: node.name, part: node.self, figure: time(node.self),
+    remark: node.depth > 1 ? `in ${pathText(node.row.path.slice(0, -1), 2)}` : "",
+    open: () => page.go("regions", node),
+  })), page.profile.time_in_regions_ns));
+}
+
+/** @param {Page} page */
+function positionsCard(page) {
+  /** @type {Column<Position>[]} */
+  const columns = [
+    { title: "Thread", value: (each) => each.thread, width: 8 },
+    { title: "Was in", value: (each) => pathText(each.path), width: 30 },
+    { title: "Process", value: (each) => each.pid, format: String },
+    { title: "Id", value: (each) => each.tid, format: String },
+  ];
+  const open = (/** @type {Position} */ { path }) => page.go("regions", follow(page.regions.root, path));
+  return card("Where threads were when the data ended", [],
+    new Table("Threads", columns, { most: 8, open }).show(page.profile.open_at).element);
+}
+
+/** @param {Profile} profile */
+function warningsBox({ complete, warnings }) {
+  return make("section", { class: "warnings", "aria-label": "Warnings" },
+    make("h2", {}, complete ? "Warnings" : "These figures are partial"),
+    make("ul", {}, ...warnings.map((text) => make("li", {}, text))));
+}
+
+/** @param {Page} page @returns {View} */
+export function summaryView(page) {
+  const { profile } = page;
+  const { findings = [], regions, functions } = profile;
+  const counters = Object.entries(profile.counters);
+  return {
+    element: make("div", "sections summary",
+      findings.length > 0 && findingsCard(page, findings),
+      (!profile.complete || profile.warnings.length > 0) && warningsBox(profile),
+      runTiles(page),
+      !regions.length && !functions.length && note("This run has no regions and no samples."),
+      profile.open_at.length > 0 && positionsCard(page),
+      flameSources(page).length > 0 && flameView(page).element,
+      make("div", "halves",
+        regions.length > 0 && !page.extras.of_samples && regionsCard(page),
+        functions.length > 0 &&
+          card("Hot functions", [], functionRanking(page, wholeRun(profile), MOST_RANKED))),
+      counters.length > 0 && card("Counters", [], figures("facts",
+        counters.map(([name, value]) => [name, counterFormat(name)(value)])))),
+  };
+}

@@ -1,0 +1,217 @@
+// The data of the page. `Profile` is the JSON report, which docs/reports.md describes.
+
+type Counters = Record<string, number>;
+type Maybe = number | null;
+
+interface Region {
+  path: string[];
+  calls: number;
+  open: boolean;
+  total_ns: number;
+  self_ns: number;
+  min_ns: Maybe;
+  max_ns: Maybe;
+  p50_ns: Maybe;
+  p90_ns: Maybe;
+  p99_ns: Maybe;
+  threads: number;
+  samples: number;
+  self_samples: number;
+  start_ns?: number;
+  counters: Counters;
+  metrics?: Record<string, Maybe>;
+  across_ranks?: Record<string, Maybe>;
+}
+
+interface Sampled { name: string; samples: number }
+interface HotFunction { name: string; self_samples: number; total_samples: number; callers?: Sampled[] }
+interface HotLine { function: string; file: string; line: number; samples: number }
+interface SampleGroup extends Sampled { functions: HotFunction[]; lines: HotLine[] }
+interface Phase extends SampleGroup { count: number; open: boolean; duration_ns: number }
+
+interface Rank {
+  rank: number;
+  host: string;
+  time_in_regions_ns: number;
+  peak_resident_bytes: Maybe;
+  runtime_ns?: number;
+  mpi_ns?: number;
+  useful_ns?: number;
+  send_count?: number;
+  send_bytes?: number;
+  recv_count?: number;
+  recv_bytes?: number;
+}
+interface Pair { from: number; to: number; count: number; bytes: number }
+interface Traffic { count: number; bytes: number; pairs_left_out: number; pairs: Pair[] }
+interface Excess { rank: number; path: string[]; self_ns: number; self_avg_ns: number }
+interface Balance {
+  busiest_rank: number;
+  useful_max_ns: number;
+  useful_avg_ns: number;
+  load_balance: Maybe;
+  comm_efficiency: Maybe;
+  parallel_efficiency: Maybe;
+  mpi_share: Maybe;
+}
+
+interface TaskTimes { total_ns: number; p50_ns: number; p99_ns: number; max_ns: number }
+interface TaskFigures {
+  critical_path_ns: number;
+  critical_path_tasks: number;
+  submitted: number;
+  executed: number;
+  failed: number;
+  cancelled: number;
+  unfinished: number;
+  peak_submitted: Maybe;
+  peak_ready: Maybe;
+  waiting: TaskTimes | null;
+  queued: TaskTimes | null;
+  running: TaskTimes | null;
+}
+interface TaskKind extends TaskFigures { name: string }
+interface TaskWorker {
+  id: number;
+  name: string;
+  rank: number;
+  pid: number;
+  executed: number;
+  busy_ns: number;
+  idle_ns: number;
+}
+interface Tasks extends TaskFigures {
+  span_ns: number;
+  speedup_limit: Maybe;
+  copies: { count: number; bytes: number };
+  allocations: { count: number; bytes: number };
+  notes: string[];
+  kinds: TaskKind[];
+  workers: TaskWorker[];
+}
+
+interface Stalled { samples: number; stalls: Sampled[] }
+interface GpuLine extends Stalled { file: string | null; line: Maybe; offset: Maybe }
+interface GpuFunction extends Stalled { name: string; lines: GpuLine[] }
+interface GpuPhase extends Stalled {
+  name: string | null;
+  dropped_samples: number;
+  non_user_samples: number;
+  functions: GpuFunction[];
+}
+interface GpuWork {
+  path: string[];
+  kind: string;
+  name: string;
+  calls: number;
+  bytes: number;
+  total_ns: number;
+  min_ns: Maybe;
+  max_ns: Maybe;
+}
+interface Gpu {
+  devices: { id: number; busy_ns: number; idle_ns: number }[];
+  work: GpuWork[];
+  phases: GpuPhase[];
+  stall_reasons: Record<string, string>;
+}
+
+interface Finding { kind: string; text: string; at_stake_ns: Maybe; path?: string[] | null }
+interface Position { pid: number; tid: number; thread: string; path: string[] }
+
+interface Profile {
+  command: string;
+  complete: boolean;
+  ranks: number;
+  processes: number;
+  wall_ns: number;
+  time_in_regions_ns: number;
+  overhead_ns: number;
+  warnings: string[];
+  findings?: Finding[];
+  open_at: Position[];
+  counters: Counters;
+  regions: Region[];
+  threads?: { name: string; rank: number; tid: number; regions: Region[] }[];
+  sampling: { samples: number; period_ns: number; user_ns: number; system_ns: number };
+  functions: HotFunction[];
+  lines: HotLine[];
+  sampled_regions: SampleGroup[];
+  phases: Phase[];
+  by_rank?: Rank[];
+  balance?: Balance;
+  largest_excess?: Excess;
+  largest_sampled_excess?: Excess;
+  traffic?: Traffic;
+  tasks: Tasks;
+  gpu?: Gpu;
+  heap?: { peak_bytes: number; rank: number; path: string[] };
+}
+
+/** `ns` has, for each column, the longest time among its ranks. */
+interface HeatRow { path: string[]; avg_ns: number; ns: number[] }
+interface Heat {
+  first_rank: number;
+  last_rank: number;
+  ranks_per_column: number;
+  self: HeatRow[];
+  total: HeatRow[];
+  functions: HeatRow[];
+}
+
+/** What html_extras.c writes. */
+interface Extras {
+  began_ns: number;
+  flat: boolean;
+  of_samples: boolean;
+  /** For the run and then each thread, for each row: bin, calls, bin, calls... Bin n begins at
+   * 2^(n/4) ns. */
+  distributions: number[][][];
+  /** A frame is its parent (0 for none, else one more than its index), name, samples and self
+   * samples. Those with fewer than `least_samples` are left out. */
+  stacks: { least_samples: number; frames: number[][]; names: string[] };
+  heat?: Heat;
+}
+
+// What the page makes of that.
+
+/** A region or a sampled frame. Its `weight` is its width in a flame graph. */
+interface Branch {
+  name: string;
+  parent: Branch | null;
+  children: Branch[];
+  depth: number;
+  total: number;
+  self: number;
+  weight: number;
+  isRegion: boolean;
+}
+interface RegionBranch extends Branch { row: Region; bins: number[] }
+/** Each of `nodes` comes after its parent. The root is not among them. */
+interface Tree<T extends Branch = Branch> { root: Branch; nodes: T[] }
+
+interface Page {
+  profile: Profile;
+  extras: Extras;
+  regions: Tree<RegionBranch>;
+  stacks: Tree;
+  /** Opens a view, and has it show a region or the function of that name. */
+  go(view: string, subject?: Branch | string): void;
+}
+interface View { element: HTMLElement; reveal?(subject: Branch | string): void }
+
+type Content = Node | string | null | undefined | false;
+
+interface Column<T> {
+  title: string;
+  /** What it sorts by. A column of text is set to the left, and takes the spare width. */
+  value(row: T): Maybe | string | undefined;
+  format?(value: number): string;
+  /** Draws the cell, in place of the value. */
+  draw?(row: T): Content;
+  /** From 0 to 1: the length of a bar behind the figure. */
+  bar?(row: T): number;
+  /** In rem. */
+  width?: number;
+  hint?: string;
+}
