@@ -64,6 +64,19 @@ static const char *cached_text(const void *cubin, size_t size) {
     return entry->text;
 }
 
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
+/* The real library never frees what it has parsed, which is no leak of the tool's. */
+static CUptiResult real_lookup(CUpti_GetSassToSourceCorrelationParams *call) {
+    if (__lsan_disable)
+        __lsan_disable();
+    CUptiResult result = REAL(cuptiGetSassToSourceCorrelation)(call);
+    if (__lsan_enable)
+        __lsan_enable();
+    return result;
+}
+
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *call) {
     if (call->size != CUpti_GetSassToSourceCorrelationParamsSize)
         fake_breach("size", "%s with a size of %zu", __func__, call->size);
@@ -71,7 +84,7 @@ CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationPara
     if (error)
         return (CUptiResult)error;
     if (is_real(call->cubin, call->cubinSize))
-        return REAL(cuptiGetSassToSourceCorrelation)(call);
+        return real_lookup(call);
     LOCKED();
     CUptiResult result = CUPTI_ERROR_INVALID_PARAMETER;
     call->lineNumber = 0;
