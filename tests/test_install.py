@@ -56,6 +56,7 @@ def test_pkg_config(takt, prefix):
     assert takt("--version").stdout == f"takt {version}"
 
 
+@pytest.mark.slow
 @unsanitized("the C and the Fortran compiler may have different runtimes")
 def test_fortran_through_pkg_config_and_find_package(takt, prefix):
     require("cmake")

@@ -12,7 +12,8 @@ EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "mixed"
 RANKS, THREADS, STEPS, CELLS, HALO = 2, 2, 10, 100000, 64
 SWEEPS = "solve/step/relax/sweeps"
 
-pytestmark = [unsanitized("a sanitizer's allocator stands in the way of --heap"),
+pytestmark = [pytest.mark.slow,
+              unsanitized("a sanitizer's allocator stands in the way of --heap"),
               pytest.mark.skipif(not (ADAPTERS / "libtakt-mpi-openmpi.so").exists(),
                                  reason="takt was built without the adapter for Open MPI")]
 
