@@ -6,21 +6,19 @@
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 
-#define TRACING_CALLS(X)                                                                           \
-    X(GetVersion)                                                                                  \
-    X(GetResultString)                                                                             \
-    X(GetTimestamp) X(GetDeviceId) X(GetCallbackName) X(Subscribe) X(Unsubscribe)                  \
-        X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) X(ActivityEnable)           \
-            X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)                        \
-                X(ActivityGetNumDroppedRecords)
+/* clang-format off */
+#define TRACING_CALLS(X) \
+    X(GetVersion) X(GetResultString) X(GetTimestamp) X(GetDeviceId) X(GetCallbackName) \
+    X(Subscribe) X(Unsubscribe) X(EnableCallback) X(EnableDomain) X(ActivityRegisterCallbacks) \
+    X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
+    X(ActivityGetNumDroppedRecords)
 
-#define SAMPLING_CALLS(X)                                                                          \
-    X(PCSamplingEnable)                                                                            \
-    X(PCSamplingDisable)                                                                           \
-    X(PCSamplingStart) X(PCSamplingStop) X(PCSamplingGetData) X(PCSamplingGetNumStallReasons)      \
-        X(PCSamplingGetStallReasons) X(PCSamplingSetConfigurationAttribute)                        \
-            X(PCSamplingGetConfigurationAttribute) X(RegisterComputeCrcCallback) X(GetCubinCrc)    \
-                X(GetSassToSourceCorrelation)
+#define SAMPLING_CALLS(X) \
+    X(PCSamplingEnable) X(PCSamplingDisable) X(PCSamplingStart) X(PCSamplingStop) \
+    X(PCSamplingGetData) X(PCSamplingGetNumStallReasons) X(PCSamplingGetStallReasons) \
+    X(PCSamplingSetConfigurationAttribute) X(PCSamplingGetConfigurationAttribute) \
+    X(RegisterComputeCrcCallback) X(GetCubinCrc) X(GetSassToSourceCorrelation)
+/* clang-format on */
 
 #define DECLARE_CALL(name) __typeof__(cupti##name) *(name);
 

@@ -11,7 +11,7 @@ from statistics import median
 
 from .build import PROGRAMS, Workshop
 from .cases import Effort
-from .process import Failure, progress, run
+from .process import Command, Failure, progress, run
 from .table import Section, number
 
 TRIALS = 20
@@ -19,7 +19,7 @@ RUNS = 5
 MOST_WRONG = 1
 
 # Each side's name, and the program's arguments.
-SIDES = {"base": [], "same": [], "planted": ["20"], "slow": []}
+SIDES: dict[str, list[str]] = {"base": [], "same": [], "planted": ["20"], "slow": []}
 
 
 def slower_rows(shop: Workshop, folder: Path, side: str, relative: bool) -> set[str]:
@@ -38,7 +38,7 @@ def slower_rows(shop: Workshop, folder: Path, side: str, relative: bool) -> set[
 
 
 def record(shop: Workshop, program: Path, profile: Path, side: str) -> None:
-    command = [*shop.under_takt_run(profile), program, *SIDES[side]]
+    command: Command = [*shop.under_takt_run(profile), program, *SIDES[side]]
     run(command, {"SLOW_MACHINE": "1"} if side == "slow" else {})
 
 
