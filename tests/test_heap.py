@@ -102,6 +102,15 @@ def test_an_allocator_that_cannot_measure_its_blocks(takt, build, program):
     assert "has no malloc_usable_size" in report["warnings"][0]
 
 
+def test_a_preload_that_only_passes_calls_on_keeps_the_bytes(takt, build, program):
+    library = build("heap_passer.c", "-shared", "-fPIC", link=False)
+    passed = takt.run(program, "forks", flags=FLAGS, env={"LD_PRELOAD": library})
+    passed.assert_clean()
+    assert counts(passed.rows["child"]) == (7, 7)
+    counters = passed.rows["child"]["counters"]
+    assert 7 * 24 <= counters["alloc_bytes"] == counters["free_bytes"] <= 7 * 40
+
+
 def test_a_program_with_its_own_malloc_is_told_so(takt, build):
     report = takt.run(build("heap_own.c", "-fno-builtin", link=False), flags=FLAGS)
     assert "has a malloc of its own" in report["warnings"][0]

@@ -89,9 +89,37 @@ static bool is_glibc(void) {
     return agrees;
 }
 
+/* Whether a malloc that cannot measure its blocks only passes calls on to glibc's, as tools do. */
+static bool passes_on_to_glibc(void) {
+#if __GLIBC_PREREQ(2, 33)
+    static const size_t sizes[] = {24, 200, 1000, 40008};
+    struct mallinfo2 before = mallinfo2();
+    void *large = allocator.malloc(40008);
+    bool agrees = mallinfo2().uordblks >= before.uordblks + 40008;
+    allocator.free(large);
+    for (size_t i = 0; agrees && i < COUNT_OF(sizes); i++) {
+        void *block = allocator.malloc(sizes[i]);
+        if ((uintptr_t)block % 4096) /* What lies before a page may be unmapped. */
+            agrees = glibc_size_of(block) - sizes[i] <= 16;
+        allocator.free(block);
+    }
+    return agrees;
+#else
+    return false;
+#endif
+}
+
+static size_t size_in_glibc(void *block) {
+    return glibc_size_of(block);
+}
+
 __attribute__((constructor)) static void at_load(void) {
     int saved_errno = errno;
     allocator_find();
+    takt_adapter_own_begin();
+    if (usable_size == no_size && passes_on_to_glibc())
+        allocator.size_of = usable_size = size_in_glibc;
+    takt_adapter_own_end();
     if (!sees_malloc())
         takt_adapter_warn(
             "--heap does not see the allocations of %s, which has a malloc of its own",
