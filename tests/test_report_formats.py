@@ -38,7 +38,8 @@ def width(line):
 
 def grid(report):
     """The lines of a text report's first table, titles included."""
-    return report.split("\n\n")[1].split("\n")
+    blocks = report.split("\n\n")
+    return blocks[2 if blocks[1].endswith("stake).") else 1].split("\n")
 
 
 def paths(takt, *flags):

@@ -66,12 +66,25 @@ def test_a_known_imbalance(takt, build, mpi, language, takt_first):
     assert_imbalance(report, 4)
     assert shown.count("holds the others up") == 1
     assert shown.splitlines()[3:6] == [
-        "rank 2 holds the others up: outside MPI for 395 ms against an average of 170 ms",
-        "its largest excess is in step > sweep: 350 ms against an average of 125 ms",
-        "load balance 43.0%, communication efficiency 98.8%; 57.5% of the time is in MPI"]
+        "* Rank 2 holds the others up: it is outside MPI for 395 ms against an average of 170 ms, "
+        "with its", "  largest excess in step > sweep (225 ms at stake).", ""]
+    assert ("\nload balance 43.0%, communication efficiency 98.8%; 57.5% of the time is in MPI\n"
+            in shown)
     alone = takt.report("--rank", 1)
     assert (alone["by_rank"][0]["mpi_ns"], alone["traffic"]["pairs"]) == (
         305 * MS, [{"from": 1, "to": 2, "count": 5, "bytes": 1000}])
+
+
+@pytest.mark.parametrize("first, second, latency, expected", [
+    ((50, 50), (50, 50), 5, []),
+    ((50, 50), (50, 50), 100, [("mpi_wait", 102 * MS, ["MPI_Wait"])]),
+    ((80, 10), (20, 100), 0, [("uneven_region", 40 * MS, ["second"])]),
+], ids=["healthy", "waiting", "slow-by-turns"])
+def test_findings(takt, build, first, second, latency, expected):
+    report = run(takt, OPENMPI, 2, program_of(build, OPENMPI), "two_stages", *first, *second,
+                 latency)
+    found = [(each["kind"], each["at_stake_ns"], each["path"]) for each in report["findings"]]
+    assert found == expected
 
 
 @pytest.mark.slow

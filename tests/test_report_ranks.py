@@ -26,21 +26,22 @@ def test_text(takt, build):
     play(takt, build, *UNEVEN)
     lines = text(takt).splitlines()
     assert lines[1].endswith(", 4 ranks; 270 ms in regions on the average rank")
-    assert lines[3:9] == [
-        "rank 2 is furthest above the others, in solve > sweep: "
-        "700 ms against an average of 250 ms",
+    assert lines[3:10] == [
+        "* Rank 2 is the slowest in solve > sweep, with 700 ms against an average of 250 ms "
+        "(450 ms at",
+        "  stake).",
         "",
         "region   calls   share              t_min    t_avg    t_max  slowest  imbalance  ranks",
         "solve        4  100.0% ##########  110 ms   270 ms   710 ms        2     163.0%      4",
         "|-sweep      4   92.6% #########   100 ms   250 ms   700 ms        2     180.0%      4",
         "`-io         1    3.7%               0 ns  10.0 ms  40.0 ms        1     300.0%      1"]
-    assert [line.split()[:3] for line in lines[11:15]] == [
+    assert [line.split()[:3] for line in lines[12:16]] == [
         ["0", "110", "ms"], ["1", "150", "ms"], ["2", "710", "ms"], ["3", "110", "ms"]]
 
 
 def test_even_ranks_are_not_blamed(takt, build):
     report = play(takt, build, *[solver(100)] * 3)
-    assert "no rank stands out" in text(takt) and "largest_excess" not in report
+    assert report["findings"] == [] and "largest_excess" not in report
     assert {(row["across_ranks"]["imbalance"], row["across_ranks"]["slowest"])
             for row in report["regions"]} == {(0, 0)}
 
@@ -48,7 +49,7 @@ def test_even_ranks_are_not_blamed(takt, build):
 def test_s4_16_default_columns(takt, build):
     play(takt, build, *(region("work", S, count("flop", n * 10**9), count("alloc_bytes", n * GIB))
                         for n in (1, 3)))
-    titles, values = (line.split() for line in text(takt).splitlines()[5:7])
+    titles, values = (line.split() for line in text(takt).splitlines()[3:5])
     assert {"t_avg", "t_max"} < set(titles)
     shown = dict(zip(reversed(titles), [word for word in reversed(values) if word != "G"]))
     assert [float(shown[title]) for title in "f_avg f_max f/s_min f/s_avg f/s_total m_max".split()
@@ -65,10 +66,10 @@ def test_rows_are_folded_by_their_maximum(takt, build):
     small = "".join(region(name, MS) for name in "ab")
     play(takt, build, *(region("work", 100 * MS) + small + region("hot", 20 * MS) * (rank == 7)
                         for rank in range(12)))
-    lines = text(takt, "--fold", "10%").splitlines()
-    assert [line.split()[0] for line in lines[6:9]] == ["work", "hot", "(2"]
-    assert lines[8].split()[-2:] == ["2.00", "ms"]
-    assert len(lines) < 24 and lines[11].split()[0] == "7"
+    lines = text(takt, "--fold", "10%").split("\nregion ")[1].splitlines()
+    assert [line.split()[0] for line in lines[1:4]] == ["work", "hot", "(2"]
+    assert lines[3].split()[-2:] == ["2.00", "ms"]
+    assert len(lines) < 19 and lines[6].split()[0] == "7"
 
 
 def test_killed_and_missing_ranks(takt, build):
@@ -79,6 +80,7 @@ def test_killed_and_missing_ranks(takt, build):
     assert (report["job_ranks"], report["missing_ranks"], report["killed_ranks"]) == (
         4, [{"first": 1, "last": 2}], [{"first": 3, "last": 3}])
     assert text(takt).splitlines()[3].startswith("some ranks did not finish")
+    assert report["open_at"][0]["rank"] == 3 and "\nrank 3, thread " in text(takt)
 
 
 def test_one_rank_has_the_serial_layout(takt, build):
@@ -113,12 +115,10 @@ def test_sampled_functions_across_ranks(takt, build, view):
         ns = [times.get(path, 0) for times in own]
         assert [row["across_ranks"][key] for key in ("t_min", "t_max", "slowest", "ranks")] == (
             pytest.approx([min(ns) / S, max(ns) / S, ns.index(max(ns)), sum(map(bool, ns))]))
-    excess = takt.report()["largest_sampled_excess"]
+    excess = takt.report().get("largest_sampled_excess", {"self_ns": 0, "self_avg_ns": 0})
     assert excess["self_ns"] - excess["self_avg_ns"] == pytest.approx(max(
         row["across_ranks"]["self_max_ns"] - row["across_ranks"]["self_avg_ns"]
         for row in takt.report("--samples", "--flat")["regions"]), abs=2)
-    assert f"rank {excess['rank']} is furthest above the others, in {excess['path'][0]}: " in text(
-        takt)
 
 
 def random_rank(rng):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .build import PROGRAMS, Workshop
 from .cases import QUICK, Effort
-from .process import Failure, figures, progress, run
+from .process import Command, Failure, figures, progress, run
 from .table import Section, number
 
 REGIONS = 200
@@ -36,7 +36,7 @@ def ranks_section(shop: Workshop, effort: Effort) -> Section:
         # The sizes take turns, so that a busy moment falls on both.
         for _ in range(5):
             for ranks, results in runs.items():
-                command = [launch, shop.takt, "report", folder / f"{ranks}.takt"]
+                command: Command = [launch, shop.takt, "report", folder / f"{ranks}.takt"]
                 results.append(figures([*command, "-o", "report.txt"], {}, folder))
     times, peaks = ([min(result[key] for result in results) for results in runs.values()]
                     for key in ("ns", "peak_bytes"))

@@ -111,6 +111,30 @@ void figures_absorb(struct job *job, struct figures *to, struct figures *from) {
     *from = (struct figures){0};
 }
 
+static int64_t duration_of(const struct figures *figures, uint32_t key) {
+    uint64_t bits = (2 * (uint64_t)key + 1) << (DURATION_SHIFT - 1);
+    double middle;
+    memcpy(&middle, &bits, sizeof middle);
+    return MAX(MIN(whole_number(middle), figures->max_ns), figures->min_ns);
+}
+
+double figures_above(const struct figures *figures, double least_ns, uint64_t spared,
+                     uint64_t *count) {
+    double sum = 0;
+    *count = 0;
+    for (size_t i = figures->durations.count; i-- > 0;) {
+        const struct tally_item *item = &figures->durations.items[i];
+        double ns = (double)duration_of(figures, item->key);
+        if (ns <= least_ns)
+            break;
+        uint64_t left_out = MIN(spared, (uint64_t)item->value);
+        spared -= left_out;
+        sum += ns * (double)((uint64_t)item->value - left_out);
+        *count += (uint64_t)item->value;
+    }
+    return sum;
+}
+
 int64_t figures_percentile(const struct figures *figures, double percent) {
     double calls = 0;
     FOR_EACH (item, figures->durations)
@@ -124,10 +148,7 @@ int64_t figures_percentile(const struct figures *figures, double percent) {
         seen += (double)item->value;
         if (seen < rank || rank > calls - 1)
             continue;
-        uint64_t bits = (2 * (uint64_t)item->key + 1) << (DURATION_SHIFT - 1);
-        double middle;
-        memcpy(&middle, &bits, sizeof middle);
-        return MAX(MIN(whole_number(middle), figures->max_ns), figures->min_ns);
+        return duration_of(figures, item->key);
     }
     return figures->max_ns;
 }

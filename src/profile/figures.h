@@ -54,6 +54,11 @@ void figures_absorb(struct job *job, struct figures *to, struct figures *from);
 /* The nearest-rank percentile of the finished calls. There must be some. */
 int64_t figures_percentile(const struct figures *figures, double percent);
 
+/* The time of the calls that took over `least_ns`, but for the `spared` longest. `count` gets their
+ * number, with those. */
+double figures_above(const struct figures *figures, double least_ns, uint64_t spared,
+                     uint64_t *count);
+
 /* Arithmetic that stops at the ends of the range, so that no input makes it wrap. */
 int64_t capped_sum(int64_t a, int64_t b);
 int64_t capped_difference(int64_t a, int64_t b);

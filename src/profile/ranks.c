@@ -2,8 +2,14 @@
 
 #include "profile/figures.h"
 #include "store/aside.h"
+#include "store/gpu.h"
+#include "store/tasks.h"
 
 #include <stdlib.h>
+
+enum {
+    TYPES_A_TOPIC = 16
+};
 
 void ranks_begin(struct job *job, struct ranks *ranks, uint32_t rank) {
     map_free(&ranks->open_pairs);
@@ -114,6 +120,8 @@ uint8_t *ranks_add_process(struct job *job, struct ranks *ranks, const struct lo
         break;
     }
     FOR_EACH (aside, image->asides) {
+        ranks->has_gpu |= aside->type / TYPES_A_TOPIC == RECORD_GPU_WORK / TYPES_A_TOPIC;
+        ranks->has_tasks |= aside->type / TYPES_A_TOPIC == RECORD_TASK_PEAKS / TYPES_A_TOPIC;
         if (aside->type != RECORD_MPI_PEER)
             continue;
         struct mpi_peer_record peer;

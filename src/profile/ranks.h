@@ -34,6 +34,8 @@ struct ranks {
     ARRAY(struct rank) list;  /* By rank. */
     ARRAY(struct pair) pairs; /* Once finished, the heaviest MOST_PAIRS, heaviest first. */
     uint64_t all_pairs;
+    bool has_tasks; /* Some process has such records, so that a pass for them is worth making. */
+    bool has_gpu;
     struct map open_pairs; /* Those of the latest rank, by peer. */
 };
 

@@ -1,5 +1,6 @@
 /* The JSON report. */
 #include "profile/summary.h"
+#include "render/findings.h"
 #include "render/heap.h"
 #include "render/output.h"
 #include "render/sections.h"
@@ -78,8 +79,9 @@ static void put_regions(struct report *report, FILE *stream, const struct table 
 static void put_positions(const struct profile *profile, FILE *stream, const char **path) {
     fputs("\"open_at\": [", stream);
     FOR_EACH (position, profile->positions) {
-        fprintf(stream, "%s\n    {\"pid\": %d, \"tid\": %d, \"thread\": ",
-                position > profile->positions.items ? "," : "", position->pid, position->tid);
+        fprintf(stream, "%s\n    {\"rank\": %u, \"pid\": %d, \"tid\": %d, \"thread\": ",
+                position > profile->positions.items ? "," : "", position->rank, position->pid,
+                position->tid);
         put_json(stream, position->thread);
         for (size_t i = 0; i < position->path.count; i++)
             path[i] = profile->names.items[position->path.items[i]];
@@ -133,6 +135,7 @@ void render_json(struct report *report, FILE *stream) {
     fputs(report->query.threads ? "]" : "", stream);
     fputs(",\n  ", stream);
     render_json_samples(report, stream);
+    render_json_findings(report, stream);
     render_json_ranks(report, stream);
     render_json_gpu(report, stream);
     render_json_tasks(report, stream);

@@ -171,6 +171,12 @@ void ranks_write(struct report *report, const struct terminal *terminal) {
     else
         FOR_EACH (rank, ranks->list)
             put_rank(&listing, rank);
+    if (balance.timed > 1)
+        fprintf(terminal->stream,
+                "load balance %s, communication efficiency %s; %s of the time is in MPI\n",
+                readable(balance.load_balance, UNIT_PERCENT, false).text,
+                readable(balance.comm_efficiency, UNIT_PERCENT, false).text,
+                readable(balance.mpi_share, UNIT_PERCENT, false).text);
     if (ranks->all_pairs) {
         fputc('\n', terminal->stream);
         put_traffic(&listing, balance.sent);

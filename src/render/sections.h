@@ -6,9 +6,6 @@
 
 #include "render/terminal.h"
 
-/* This one comes before the tables. */
-void ranks_write_verdict(struct report *report, const struct terminal *terminal);
-
 void ranks_write(struct report *report, const struct terminal *terminal);
 void gpu_write(struct report *report, const struct terminal *terminal);
 void tasks_write(struct report *report, const struct terminal *terminal);

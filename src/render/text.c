@@ -1,4 +1,5 @@
 /* The text report: a heading, the tables, and a footer with the cost and what went wrong. */
+#include "render/findings.h"
 #include "render/grid.h"
 #include "render/heap.h"
 #include "render/output.h"
@@ -79,6 +80,7 @@ static void put_positions(const struct profile *profile, const struct terminal *
     FILE *stream = terminal->stream;
     for (size_t i = 0; i < MIN(profile->positions.count, MOST_POSITIONS); i++) {
         const struct position *position = &profile->positions.items[i];
+        put_rank(profile, stream, position->rank);
         put_thread(terminal, position->thread, position->pid, position->tid);
         size_t count = position->path.count;
         const char **names = job_alloc(profile->job, count, sizeof *names);
@@ -150,7 +152,7 @@ void render_text(struct report *report, FILE *stream) {
     struct terminal terminal = terminal_of(report->destination, (enum colour)report->query.colour);
     terminal.stream = stream;
     put_heading(report, &terminal);
-    ranks_write_verdict(report, &terminal);
+    findings_write(report, &terminal);
     size_t folded = 0;
     bool only_samples = (report->profile->samples || report->profile->phases) &&
                         report->tables.items[0]->rows.count == 1;

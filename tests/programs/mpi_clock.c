@@ -63,6 +63,10 @@ MPI_Fint start_barrier(void) {
     return MPI_Request_c2f(request);
 }
 
+void delay_barrier(int milliseconds) {
+    release_ns += milliseconds * INT64_C(1000000);
+}
+
 /* For the calls in <takt/mpi.h>. */
 int PMPI_Barrier(MPI_Comm comm) {
     agree(comm);

@@ -15,6 +15,12 @@ static void start(void) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 }
 
+static void wait_for_all(int latency_ms) {
+    MPI_Request barrier = MPI_Request_f2c(start_barrier());
+    delay_barrier(latency_ms);
+    MPI_Wait(&barrier, &(MPI_Status){0});
+}
+
 /* Rank 2 sweeps for 70 ms a step and the others for 10. Each sends to the next. */
 static void steps(void) {
     static char out[1 << 16];
@@ -24,9 +30,8 @@ static void steps(void) {
         TAKT_BEGIN("sweep");
         work(rank == 2 ? 70 : 10);
         TAKT_END("sweep");
-        MPI_Request barrier = MPI_Request_f2c(start_barrier());
+        wait_for_all(0);
         MPI_Status status;
-        MPI_Wait(&barrier, &status);
         MPI_Sendrecv(out, 100 * (rank + 1), MPI_BYTE, (rank + 1) % ranks, 0, in, sizeof in,
                      MPI_BYTE, (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, &status);
         work(9);
@@ -38,6 +43,18 @@ static void imbalanced(void) {
     steps();
     MPI_Finalize();
     work(100 * rank);
+}
+
+/* The arguments are each rank's time in each stage, and the last barrier's further latency. */
+static void two_stages(void) {
+    start();
+    for (int stage = 0; stage < 2; stage++) {
+        takt_begin(stage ? "second" : "first");
+        work((int)number_argument(2 * stage + rank));
+        takt_end(NULL);
+        wait_for_all(stage * (int)number_argument(4));
+    }
+    MPI_Finalize();
 }
 
 /* Rank 1 touches 64 MiB, and all start afresh after a first round. */
@@ -116,4 +133,5 @@ static void synchronised(void) {
     TAKT_MPI_SCOPE(MPI_COMM_WORLD, "late");
 }
 
-SCENARIOS(SCENARIO(imbalanced), SCENARIO(warmed_up), SCENARIO(collective), SCENARIO(synchronised))
+SCENARIOS(SCENARIO(imbalanced), SCENARIO(two_stages), SCENARIO(warmed_up), SCENARIO(collective),
+          SCENARIO(synchronised))
