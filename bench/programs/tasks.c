@@ -95,10 +95,11 @@ static void *work(void *second) {
 /* Of the best batch. With own tasks it is the slower thread's time, and otherwise the sum. */
 static double task_ns(void) {
     pthread_t other;
-    if (threads == 2 && pthread_create(&other, NULL, work, &other) != 0)
+    const bool two = threads == 2;
+    if (two && pthread_create(&other, NULL, work, &other) != 0)
         fail("cannot start", "a thread");
     work(NULL);
-    if (threads == 2)
+    if (two)
         pthread_join(other, NULL);
     long best = LONG_MAX;
     for (int batch = 0; batch < BATCHES; batch++) {

@@ -58,7 +58,7 @@ def tasks_section(shop: Workshop, effort: Effort) -> Section:
 
 def task_memory_section(shop: Workshop, effort: Effort) -> Section:
     progress("tasks: memory")
-    count = min(MANY_TASKS, max(effort.many_calls, MANY_TASKS // 5))
+    count = min(MANY_TASKS, effort.many_calls)
     run = run_tasks(shop, "memory", 1, count)
     growth = run["late_bytes"] - run["early_bytes"]
     section = Section("Memory of a chain of tasks with requests", ["Case", "Bytes"])

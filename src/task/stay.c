@@ -23,17 +23,33 @@ bool stays_hold(const struct worker *worker, const struct task *task) {
     return task->host == worker && stay_of(worker, task->id);
 }
 
-struct task *stays_current(const struct worker *worker) {
+static uint64_t current_id(const struct worker *worker) {
     for (uint32_t i = worker->stay_count; i-- > 0;)
         if (!worker->stays[i].left)
-            return task_find(worker->stays[i].id);
-    return NULL;
+            return worker->stays[i].id;
+    return 0;
 }
 
-static void restart_current(const struct worker *worker, uint64_t now) {
-    struct task *task = stays_current(worker);
-    if (task && LOAD(task->step) == STEP_RUNNING && !LOAD(task->since))
-        STORE(task->since, now);
+struct task *stays_current(const struct worker *worker) {
+    uint64_t id = current_id(worker);
+    return id ? task_find(id) : NULL;
+}
+
+/* Stops or restarts the clock of the innermost task, which another thread may be ending. */
+static void switch_current(const struct worker *worker, uint64_t now, bool runs) {
+    uint64_t id = current_id(worker);
+    if (!id)
+        return;
+    struct outcome *outcome = outcome_lock(id);
+    enum step step;
+    struct task *task = task_glimpse(id, &step);
+    if (task && step == STEP_RUNNING && LOAD(task->host) == worker) {
+        if (!runs)
+            task_clock_stop(task, now);
+        else if (!LOAD(task->since))
+            STORE(task->since, now);
+    }
+    outcome_unlock(outcome);
 }
 
 /* Closes the regions of the innermost stays that have been left. `thread` is held, or is NULL. */
@@ -57,7 +73,7 @@ static void adopt_orphans(struct worker *worker, struct thread *thread) {
         struct stay *stay = stay_of(worker, orphan->id);
         if (stay) {
             stay->left = orphan->left;
-            restart_current(worker, orphan->left);
+            switch_current(worker, orphan->left, true);
         }
         block_put(worker, orphan);
         orphan = next;
@@ -94,7 +110,7 @@ static bool make_room(struct worker *worker) {
 }
 
 uint64_t stay_begin_slowly(struct worker *worker, struct task *task, const struct ledger *ledger) {
-    struct task *outer = stays_current(worker);
+
     bool has_room = make_room(worker);
     struct stay stay = {.id = task->id};
     struct thread *thread = has_room ? thread_enter(true) : NULL;
@@ -109,12 +125,11 @@ uint64_t stay_begin_slowly(struct worker *worker, struct task *task, const struc
         thread_leave(thread);
     }
     uint64_t now = stay.node ? (uint64_t)~stay.node->stamp : recorder_ticks();
+    switch_current(worker, now, false);
     if (has_room) {
         worker->stays[worker->stay_count++] = stay;
-        task->host = worker;
+        STORE(task->host, worker);
     }
-    if (outer)
-        task_clock_stop(outer, now);
     STORE(task->since, now);
     if (recorder.settings.trace)
         path_draw_arrows(worker, task);
@@ -147,7 +162,7 @@ static uint64_t leave_own(struct worker *worker, struct stay *stay) {
     close_left(worker, thread, false);
     if (thread)
         thread_leave(thread);
-    restart_current(worker, stay->left);
+    switch_current(worker, stay->left, true);
     return stay->left;
 }
 
@@ -158,10 +173,13 @@ uint64_t stay_end_slowly(struct worker *worker, struct task *task, bool for_good
         takt_adapter_arrow(ARROW_ID(ARROW_DEPENDENCY, task->id), true);
     }
     uint64_t now = stay ? leave_own(worker, stay) : recorder_ticks();
-    if (task->host && task->host != worker)
-        tell_host(worker, task->host, task->id, now);
-    task->host = NULL;
+    struct worker *host = task->host;
+    struct outcome *outcome = outcome_lock(task->id);
+    STORE(task->host, NULL);
     task_clock_stop(task, now);
+    outcome_unlock(outcome);
+    if (host && host != worker)
+        tell_host(worker, host, task->id, now);
     return now;
 }
 
@@ -169,8 +187,7 @@ takt_task *takt_task_current(void) {
     struct worker *worker = this_worker->stay_count ? worker_enter() : NULL;
     if (!worker)
         return NULL;
-    const struct task *task = stays_current(worker);
-    uint64_t id = task ? LOAD(task->id) : 0;
+    uint64_t id = current_id(worker);
     worker_leave(worker);
     return (takt_task *)id;
 }

@@ -50,7 +50,7 @@ ALWAYS_INLINE bool stay_begin_usually(struct worker *worker, struct task *task,
     }
     *stay = (struct stay){task->id, ledger->key, node_at(child), 0};
     worker->stay_count = 1;
-    task->host = worker;
+    STORE(task->host, worker);
     hot_start(thread, child, false);
     *now = (uint64_t)~node_at(child)->stamp;
     STORE(task->since, *now);
@@ -68,7 +68,7 @@ ALWAYS_INLINE bool stay_end_usually(struct worker *worker, struct task *task, ui
     hot_stop(thread, cursor, false);
     *now = (uint64_t)node_at(cursor)->stamp;
     worker->stay_count = 0;
-    task->host = NULL;
+    STORE(task->host, NULL);
     task_clock_stop(task, *now);
     return true;
 }

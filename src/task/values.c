@@ -34,14 +34,15 @@ void values_harvest(struct worker *worker) {
     if (harvest->thread != thread || harvest->generation != thread->record->generation)
         *harvest = (struct harvest){thread, thread->record->generation, {0}};
     const struct task *task = stays_current(worker);
+    const struct ledger *ledger = task ? worker->ledgers[task->kind] : NULL;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t added = thread_total(thread, watched[i]->index) - harvest->seen[i];
         harvest->seen[i] += added;
         if (!added || !LOAD(tasks->collecting))
             continue;
         BUMP(worker->meter.watched[i], added);
-        if (task)
-            FETCH_ADD(worker->ledgers[task->kind]->group->meter.watched[i], added);
+        if (ledger)
+            FETCH_ADD(ledger->group->meter.watched[i], added);
     }
 }
 

@@ -87,16 +87,16 @@ static takt_requests *rich_set(void) {
 }
 
 static void s5_3_bytes(void) {
-    char bytes[257];
+    unsigned char bytes[257];
     size_t size = takt_requests_encode(rich_set(), bytes + 1, sizeof bytes - 1);
     CHECK(size == takt_requests_encode(rich_set(), NULL, 0));
     takt_requests *set = ASKING(C);
     for (size_t cut = 0; cut < size; cut++)
         CHECK(takt_requests_decode(set, bytes + 1, cut) == -EBADMSG && strstr(takt_error(), "cut"));
     for (size_t bit = 0; bit < 8 * size; bit++) {
-        bytes[1 + bit / 8] ^= (char)(1 << bit % 8);
+        bytes[1 + bit / 8] ^= 1U << bit % 8;
         CHECK(takt_requests_decode(set, bytes + 1, size) == -EBADMSG);
-        bytes[1 + bit / 8] ^= (char)(1 << bit % 8);
+        bytes[1 + bit / 8] ^= 1U << bit % 8;
     }
     CHECK(takt_requests_count(set) == 1 && *nth(set, 0).ids == C);
     OK(takt_requests_decode(set, bytes + 1, size));
