@@ -1,5 +1,6 @@
 """Tasks on real threads, in forks and signal handlers, and by the million."""
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,6 @@ def test_a_forked_child_starts_clean(scenario):
         "asked": 1, "child": 2}
 
 
-@unsanitized("ThreadSanitizer delivers signals where takt has blocked them", only="thread")
 def test_tasks_in_a_signal_handler(scenario, takt):
     report = scenario("signals")
     assert report["tasks"]["executed"] == int(takt.process.stdout)
@@ -70,6 +70,13 @@ def test_kinds_past_the_limit_are_counted_together(scenario):
     counts = {kind["name"]: kind["submitted"] for kind in report["tasks"]["kinds"]}
     assert (len(counts), counts["(other)"]) == (4096, 905)
     assert any("over 4095 kinds of task" in warning for warning in report["warnings"])
+
+
+def test_tasks_go_on_when_the_profile_cannot_grow(takt, build):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+    report = takt.record(build("task_threads.c"), "many_kinds", preexec_fn=limit)
+    assert 0 < report["tasks"]["submitted"] < 5000 and report.errors["no_space"]
 
 
 def test_handles_that_are_none_are_errors(scenario):

@@ -46,7 +46,7 @@ void path_conclude(struct worker *worker, struct task *task, struct outcome *out
     struct edge *edges = task->successors;
     task->successors = NULL;
     bool more_to_come = task->work && !poisons;
-    PUBLISH(task->step, step);
+    PUBLISH(task->step, (uint8_t)step);
     outcome_unlock(outcome);
     if (worker->record)
         trail_record(worker, &trail);

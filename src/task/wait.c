@@ -19,7 +19,7 @@ static int hold_up(struct worker *worker, struct task *task, enum step step, uin
     uint64_t now = step == STEP_BLOCKED ? recorder_ticks() : stay_end(worker, task, false);
     task_clock_stop(task, now);
     task->usual = STEP_UNUSUAL;
-    PUBLISH(task->step, step);
+    PUBLISH(task->step, (uint8_t)step);
     if (task->extra)
         extra_wait(worker, task, now, event);
     return 0;

@@ -288,6 +288,7 @@ static void on_alarm(int number) {
 }
 
 static void signals(void) {
+    on_alarm(0);
     signal(SIGALRM, on_alarm);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     while (ADD(responses, 0) < 200) {
@@ -302,7 +303,9 @@ static void many_kinds(void) {
     char name[16];
     for (int i = 0; i < 5000; i++) {
         snprintf(name, sizeof name, "kind %d", i);
-        OK(takt_task_cancel(takt_task_create(name), 0, NULL, 0));
+        takt_task *task = takt_task_create(name);
+        CHECK(task);
+        finish(started(task));
     }
     CHECK(strcmp(takt_kind_name(takt_kind_get("one more")), "(other)") == 0);
 }
