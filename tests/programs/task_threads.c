@@ -279,11 +279,11 @@ static void forking(void) {
 }
 
 static void on_alarm(int number) {
-    (void)number;
     takt_task *task = takt_task_create("handler");
     if (task)
         finish(started(task));
-    ADD(responses, 1);
+    if (ADD(responses, 1) == 200)
+        signal(number, SIG_IGN);
     ADD(own_tasks, task != NULL);
 }
 
@@ -295,7 +295,6 @@ static void signals(void) {
         run_task("main");
         ADD(own_tasks, 1);
     }
-    signal(SIGALRM, SIG_IGN);
     printf("%ld\n", own_tasks);
 }
 
