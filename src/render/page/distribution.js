@@ -12,7 +12,7 @@ function binAt(ns) {
   return 4 * Math.log2(Math.max(ns, 1));
 }
 
-/** The first bin of any of these regions, and the one after the last. @param {RegionBranch[]} nodes */
+/** The first bin in use, and the one after the last. @param {RegionBranch[]} nodes */
 export function binRange(nodes) {
   const timed = nodes.filter((node) => node.bins.length);
   return {

@@ -8,7 +8,7 @@ const NARROWEST_FRAME = 1 / 400;
 const MOST_FRAMES = 3000;
 const MOST_CRUMBS = 6;
 
-/** One name has one colour everywhere: cool for regions, warm for functions. @param {Branch} node */
+/** A name keeps its colour: cool for regions, warm for functions. @param {Branch} node */
 function hueOf(node) {
   let hash = 7;
   for (const letter of node.name) hash = (hash * 31 + letter.charCodeAt(0)) % 1009;

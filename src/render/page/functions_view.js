@@ -41,7 +41,8 @@ function lineCard(page, group) {
     { title: "Samples", value: (each) => each.samples },
     shareColumn("Share", (each) => each.samples, group.samples),
   ];
-  const table = new Table("Lines", columns, { open: (line) => page.go("functions", line.function) });
+  const table = new Table("Lines", columns,
+    { open: (line) => page.go("functions", line.function) });
   return card("Hot lines", [], group.lines.length ? table.show(group.lines).element :
     note("No sample has a source line. For those, build with -g or install debug symbols."));
 }
@@ -51,7 +52,8 @@ function functionDetails(page, name) {
   const { functions, lines } = page.profile;
   const own = functions.find((each) => each.name === name);
   const callees = functions.flatMap((callee) => (callee.callers ?? [])
-    .filter((caller) => caller.name === name).map(({ samples }) => ({ name: callee.name, samples })));
+    .filter((caller) => caller.name === name)
+    .map(({ samples }) => ({ name: callee.name, samples })));
   const places = lines.filter((line) => line.function === name)
     .map(({ file, line, samples }) => ({ name: placeText(file, line), samples }));
   /** @param {string} title @param {Sampled[]} items */
@@ -81,7 +83,8 @@ export function functionsView(page) {
   const scope = chooser("Region", groups, (group) => {
     box.value = "";
     all = group.functions;
-    table = functionTable(group, { select: ({ name }) => fill(details, functionDetails(page, name)) });
+    table = functionTable(group,
+      { select: ({ name }) => fill(details, functionDetails(page, name)) });
     fill(holder, table.element);
     fill(lines, lineCard(page, group));
   });

@@ -43,7 +43,8 @@ function stallTables(gpu, phase) {
     /** @type {Column<GpuLine>} */
     const place = {
       title: "Line",
-      value: ({ file, line, offset }) => file ? placeText(file, line) : `+0x${offset?.toString(16)}`,
+      value: ({ file, line, offset }) =>
+        file ? placeText(file, line) : `+0x${offset?.toString(16)}`,
     };
     fill(details, make("div", {}, make("h3", {}, `Why ${kernel.name} stalled`),
       ranking(kernel.stalls.map(({ name, samples }) => ({
@@ -74,7 +75,8 @@ export function gpuView({ profile }) {
   return {
     element: make("div", "sections",
       figures("tiles", gpu.devices.map(({ id, busy_ns, idle_ns }) => [`GPU ${id}`,
-        `${share(busy_ns, busy_ns + idle_ns)} busy`, `${time(busy_ns)}, idle for ${time(idle_ns)}`])),
+        `${share(busy_ns, busy_ns + idle_ns)} busy`,
+        `${time(busy_ns)}, idle for ${time(idle_ns)}`])),
       workCard(gpu.work), gpu.phases.length > 0 && stallCard(gpu)),
   };
 }

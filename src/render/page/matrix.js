@@ -1,5 +1,6 @@
 /* A grid of coloured cells, which the pointer or the arrow keys can read one at a time. */
 import { clamp, fill, make, onKeys, span, styled } from "./dom.js";
+import { largest } from "./numbers.js";
 
 /**
  * @typedef {object} MatrixPlan
@@ -14,6 +15,19 @@ import { clamp, fill, make, onKeys, span, styled } from "./dom.js";
  */
 
 const MOST_COLUMNS_WITH_TEXT = 8;
+const MOST_SEPARATE_COLUMNS = 32;
+
+/** @param {number} level */
+function shade(level) {
+  const opacity = (0.05 + 0.85 * Math.sqrt(Math.abs(level))).toFixed(2);
+  return level ? `rgb(var(${level < 0 ? "--cold" : "--hot"}) / ${opacity})` : "var(--wash)";
+}
+
+/** A whole row as one element, since thousands of cells are slow. @param {number[]} levels */
+function strip(levels) {
+  const stops = levels.map((level, i) => `${shade(level)} 0 ${span((i + 1) / levels.length)}`);
+  return styled(make("i"), { background: `linear-gradient(to right, ${stops.join()})` });
+}
 
 /** Every title if they fit, or else evenly spaced ones. @param {string[]} titles */
 function axisTitles(titles, most = 16) {
@@ -28,25 +42,21 @@ export function matrix(plan) {
   const [height, width] = [plan.rows.length, plan.columns.length];
   const cursor = make("b");
   const readout = make("p", { class: "readout", role: "status" });
+  const levels = plan.rows.map((_, row) => plan.columns.map((__, at) => plan.level(row, at) || 0));
+  const dense = width > MOST_SEPARATE_COLUMNS;
   const cells = make("div", {
-    class: width > 32 ? "cells dense" : "cells", tabindex: 0, role: "application",
+    class: dense ? "cells dense" : "cells", tabindex: 0, role: "application",
     "aria-label": `${plan.label}. Arrows move.`,
-  }, cursor);
-  for (let row = 0; row < height; row++) {
-    for (let column = 0; column < width; column++) {
-      const level = plan.level(row, column) || 0;
-      const cell = make("i", {}, width <= MOST_COLUMNS_WITH_TEXT && plan.text(row, column));
-      const ink = level < 0 ? "--cold" : "--hot";
-      if (level) cell.style.background = `rgb(var(${ink}) / ${0.04 + 0.82 * Math.abs(level)})`;
-      cells.append(cell);
-    }
-  }
+  }, cursor, ...dense ? levels.map(strip) : levels.flatMap((line, row) => line.map((level, at) =>
+    styled(make("i", {}, width <= MOST_COLUMNS_WITH_TEXT && plan.text(row, at)),
+      { background: shade(level) }))));
   let [y, x] = [0, 0];
   /** @param {number} row @param {number} column */
   function point(row, column) {
     [y, x] = [clamp(Math.floor(row), 0, height - 1), clamp(Math.floor(column), 0, width - 1)];
     styled(cursor, {
-      top: span(y / height), left: span(x / width), height: span(1 / height), width: span(1 / width),
+      top: span(y / height), left: span(x / width),
+      height: span(1 / height), width: span(1 / width),
     });
     const [subject, figures] = plan.describe(y, x);
     fill(readout, make("strong", {}, subject), make("span", {}, figures));
@@ -67,7 +77,8 @@ export function matrix(plan) {
     ArrowLeft: () => point(y, x - 1), ArrowRight: () => point(y, x + 1),
     Home: () => point(y, 0), End: () => point(y, width), Enter: () => plan.open?.(y, x),
   });
-  point(0, 0);
+  const hottest = levels.flat().indexOf(largest(levels.flat(), (level) => level));
+  point(hottest / width, hottest % width);
   const grid = make("div", plan.square ? "matrix square" : "matrix",
     make("div", "columns", ...axisTitles(plan.columns, plan.square ? 8 : 16)),
     make("div", "rows", ...axisTitles(plan.rows, plan.square ? 16 : height)), cells);

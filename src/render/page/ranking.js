@@ -6,7 +6,8 @@ export const SERIES_COLOURS = 7;
 
 /**
  * Each item's name, figure and share, over a bar.
- * @param {{ name: string, part: number, figure: string, remark?: string, open?: () => void }[]} items
+ * @param {{ name: string, part: number, figure: string, remark?: string,
+ *   open?: () => void }[]} items
  * @param {number} whole
  */
 export function ranking(items, whole) {
@@ -41,7 +42,8 @@ export function stackedBar(parts, whole) {
 
 /** @param {string[]} names In the order of their colours. */
 export function legend(names) {
-  const shown = names.length > SERIES_COLOURS ? [...names.slice(0, SERIES_COLOURS), "others"] : names;
+  const shown = names.slice(0, SERIES_COLOURS);
+  if (names.length > shown.length) shown.push("others");
   return make("ul", "legend", ...shown.map((name, index) =>
     make("li", {}, styled(make("i"), { background: seriesColour(index) }), name)));
 }

@@ -21,7 +21,8 @@ function balanceTiles(balance) {
 
 /** @param {string} kind @param {Excess | undefined} excess */
 function excessNote(kind, excess) {
-  return excess && note(`The ${kind} in which rank ${excess.rank} is furthest above the average is `,
+  return excess && note(
+    `The ${kind} in which rank ${excess.rank} is furthest above the average is `,
     make("strong", {}, pathText(excess.path)),
     `: ${time(excess.self_ns)} against ${time(excess.self_avg_ns)}.`);
 }
@@ -33,7 +34,7 @@ function rankCard(profile, ranks) {
   /** @type {Column<Rank>[]} */
   const withMpi = [
     {
-      title: "Runtime", value: (rank) => rank.runtime_ns, width: 15,
+      title: "Runtime", value: (rank) => rank.runtime_ns, width: 18,
       draw: (rank) => stackedBar([{ name: "Useful", part: rank.useful_ns ?? 0, colour: 0 },
         { name: "In MPI", part: rank.mpi_ns ?? 0, colour: 1 }], longest),
     },
@@ -45,7 +46,7 @@ function rankCard(profile, ranks) {
   /** @type {Column<Rank>[]} */
   const columns = [
     { title: "Rank", value: (rank) => rank.rank, format: String, width: 4 },
-    { title: "Host", value: (rank) => rank.host, width: 6 },
+    { title: "Host", value: (rank) => rank.host, width: 5 },
     ...profile.balance ? withMpi : [],
     {
       title: "In regions", value: (rank) => rank.time_in_regions_ns, format: time, width: 8,

@@ -32,7 +32,7 @@ export function regionDetails(page, node, tree) {
     [hasFrame && button("Show in the flame graph", () => page.go("flame", node))],
     row.open && note("A call had not ended. Its time so far is in the total."),
     make("div", "halves",
-      make("div", {}, times, node.bins.length > 0 && distributionChart(node)),
+      make("div", {}, times, row.calls > 1 && distributionChart(node)),
       make("div", "sections",
         row.across_ranks && acrossRanks(row.across_ranks),
         counters.length > 0 && make("div", {}, make("h3", {}, "Counters"), figures("facts",

@@ -47,7 +47,8 @@ class Outline {
       this.fold(node, !this.folded.has(node));
     });
     return styled(
-      make("span", "label", twisty, make(this.found?.hits.has(node) ? "mark" : "span", {}, node.name),
+      make("span", "label", twisty,
+        make(this.found?.hits.has(node) ? "mark" : "span", {}, node.name),
         node.row.open && make("span", "badge", "open")),
       { "padding-left": `${Math.min(node.depth - 1, DEEPEST_INDENT)}em` });
   }

@@ -13,12 +13,15 @@ const MOST_RANKED = 6;
 /** @param {Page} page @param {Finding[]} findings */
 function findingsCard(page, findings) {
   return card("Findings", [], make("ol", "findings", ...findings.map((finding) => {
-    const region = follow(page.regions.root, finding.path ?? []);
+    const path = finding.path ?? [];
+    const region = follow(page.regions.root, path);
+    const isFunction = !region && page.profile.functions.some(({ name }) => name === path[0]);
     return make("li", {},
       make("span", "stake", isKnown(finding.at_stake_ns) &&
         make("span", {}, make("strong", {}, time(finding.at_stake_ns)), " at stake")),
       make("p", {}, finding.text),
-      region && button("Show the region", () => page.go("regions", region), "link"));
+      region && button("Show the region", () => page.go("regions", region), "link"),
+      isFunction && button("Show the function", () => page.go("functions", path[0]), "link"));
   })));
 }
 
@@ -30,9 +33,9 @@ function runTiles({ profile, extras }) {
   const idle = sum(gpu?.devices ?? [], (device) => device.idle_ns);
   return figures("tiles", [
     ["Wall time", time(profile.wall_ns),
-      ranks > 1 ? counted(ranks, "rank") : `${count(processes)} process${processes > 1 ? "es" : ""}`],
-    regions.length > 0 && !extras.of_samples && ["Time in regions", time(profile.time_in_regions_ns),
-      counted(sum(regions, (row) => row.calls), "call")],
+      ranks > 1 ? counted(ranks, "rank") : processes > 1 && `${count(processes)} processes`],
+    regions.length > 0 && !extras.of_samples && ["Time in regions",
+      time(profile.time_in_regions_ns), counted(sum(regions, (row) => row.calls), "call")],
     cpu > 0 && ["CPU time", time(cpu), counted(sampling.samples, "sample")],
     balance && ["Parallel efficiency", percent(balance.parallel_efficiency),
       `${percent(balance.mpi_share)} in MPI`],
@@ -64,7 +67,8 @@ function positionsCard(page) {
     { title: "Process", value: (each) => each.pid, format: String },
     { title: "Id", value: (each) => each.tid, format: String },
   ];
-  const open = (/** @type {Position} */ { path }) => page.go("regions", follow(page.regions.root, path));
+  const open = (/** @type {Position} */ { path }) =>
+    page.go("regions", follow(page.regions.root, path));
   return card("Where threads were when the data ended", [],
     new Table("Threads", columns, { most: 8, open }).show(page.profile.open_at).element);
 }

@@ -28,7 +28,7 @@ function tableCell(column, row) {
   if (column.draw) return fill(cell, column.draw(row));
   if (!isKnown(value)) return fill(cell, make("span", "faint", "–"));
   cell.title = `${value}`;
-  cell.classList.toggle("faint", !value);
+  cell.classList.toggle("faint", !value && column.format !== String);
   cell.classList.toggle("barred", Boolean(column.bar));
   if (column.bar) styled(cell, { "--bar": span(column.bar(row)) });
   return fill(cell, (column.format ?? count)(value));
@@ -89,7 +89,7 @@ export class Table {
     const widths = this.columns.map((each, i) => each.width ??
       (isText[i] ? 12 : clamp(0.45 * each.title.length + 2, 5.25, 12)));
     styled(this.element, {
-      "--columns": widths.map((rem, i) => isText[i] ? `minmax(${rem}rem, ${rem}fr)` : `${rem}rem`)
+      "--columns": widths.map((rem, i) => `minmax(${rem}rem, ${isText[i] ? 3 * rem : rem}fr)`)
         .join(" "),
       "--least": `${widths.reduce((a, b) => a + b)}rem`,
     });

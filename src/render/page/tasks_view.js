@@ -18,8 +18,8 @@ function taskTiles(tasks) {
       mishaps.map(([what, n]) => `, ${count(n)} ${what}`).join("")],
     ["Work", time(workOf(tasks)), `done in ${time(span_ns)}`],
     ["Critical path", time(tasks.critical_path_ns), counted(tasks.critical_path_tasks, "task")],
-    speedup_limit !== null && span_ns > 0 && ["Speed-up", `${(workOf(tasks) / span_ns).toFixed(1)}×`,
-      `the path allows ${speedup_limit.toFixed(1)}×`],
+    speedup_limit !== null && span_ns > 0 && ["Speed-up",
+      `${(workOf(tasks) / span_ns).toFixed(1)}×`, `the path allows ${speedup_limit.toFixed(1)}×`],
     copies.count > 0 && ["Copies", count(copies.count), bytes(copies.bytes)],
     allocations.count > 0 && ["Allocations", count(allocations.count), bytes(allocations.bytes)],
   ]);
@@ -78,15 +78,16 @@ function kindCards(tasks) {
 
 /** @param {Profile} profile */
 function workerCard({ tasks, ranks }) {
-  const busy = (/** @type {TaskWorker} */ each) => each.busy_ns / (each.busy_ns + each.idle_ns) || 0;
+  /** @param {TaskWorker} worker */
+  const busy = ({ busy_ns, idle_ns }) => busy_ns / (busy_ns + idle_ns) || 0;
   /** @type {Column<TaskWorker>[]} */
   const columns = [
-    { title: "Worker", value: (worker) => worker.name },
+    { title: "Worker", value: (worker) => worker.name, width: 6 },
     { title: "Id", value: (worker) => worker.id, format: String },
     { title: "Executed", value: (worker) => worker.executed },
     { title: "Busy", value: (worker) => worker.busy_ns, format: time },
     { title: "Idle", value: (worker) => worker.idle_ns, format: time },
-    { title: "Busy share", value: (each) => 100 * busy(each), format: percent, bar: busy, width: 14 },
+    { title: "Busy share", value: (it) => 100 * busy(it), format: percent, bar: busy, width: 14 },
   ];
   const place = ranks > 1 ? "rank" : "pid";
   if (tasks.workers.some((worker) => worker[place] !== tasks.workers[0][place])) {

@@ -31,7 +31,7 @@ function trafficMatrix(pairs, { from, to, size }, ranks, key, zoom) {
     square: true,
     rows: senders.map(String),
     columns: receivers.map(String),
-    level: (y, x) => Math.sqrt(sums[y][x][key] / most),
+    level: (y, x) => sums[y][x][key] / most,
     text: (y, x) => sums[y][x].count ? { bytes, count }[key](sums[y][x][key]) : "",
     describe: (y, x) => [`${name(senders[y])} to ${name(receivers[x])}`,
       `${bytes(sums[y][x].bytes)} in ${counted(sums[y][x].count, "message")}`],
@@ -61,7 +61,7 @@ export function trafficCard({ pairs, pairs_left_out, ...all }, list) {
     onKeys(cells, { Escape: () => zoom(whole) });
     cells.focus();
   }
-  /** @type {[string, typeof key][]} */
+  /** @type {[string, "bytes" | "count"][]} */
   const keys = [["Bytes", "bytes"], ["Messages", "count"]];
   /** @type {Column<Pair>[]} */
   const columns = [

@@ -36,7 +36,7 @@ export function regionTree(rows, distributions) {
   return weighed({ root: latest[0], nodes });
 }
 
-/** @param {Extras["stacks"]} stacks @param {Branch | null} regions Their root, if they are known. */
+/** @param {Extras["stacks"]} stacks @param {Branch | null} regions Their root, if known. */
 export function stackTree({ frames, names }, regions) {
   const all = [sprout("all", null, 0, 0)];
   const twins = new Map([[all[0], regions]]);

@@ -204,7 +204,7 @@ type Content = Node | string | null | undefined | false;
 
 interface Column<T> {
   title: string;
-  /** What it sorts by. A column of text is set to the left, and takes the spare width. */
+  /** What it sorts by. A column of text is set to the left, and takes more of the spare width. */
   value(row: T): Maybe | string | undefined;
   format?(value: number): string;
   /** Draws the cell, in place of the value. */

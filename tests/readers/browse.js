@@ -1,0 +1,92 @@
+// Drives headless Chromium for the tests and the benchmark of the HTML report.
+//
+// usage: NODE_PATH=.../node_modules node browse.js CHROMIUM
+// Each line of input is a JSON array: an action's name and its arguments. Each is answered with a
+// line: its `result` or `failure`, its `ms`, and the `problems` since the last answer. A problem is
+// a script error, a message on the console, a dialog, or a request for anything but the page.
+const readline = require("node:readline");
+const { chromium } = require("playwright-core");
+
+const FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+  "--disable-background-networking", "--disable-component-update",
+  "--host-resolver-rules=MAP * ~NOTFOUND"];
+
+// Runs in the page. It scrolls through a table, and gives each row's cells as [text, title].
+async function readTable(table) {
+  const titles = [...table.querySelectorAll("[role=columnheader]")].map((cell) => cell.textContent);
+  const rows = [];
+  const began = table.scrollTop;
+  for (let top = 0; top < table.scrollHeight; top += table.clientHeight) {
+    table.scrollTop = top;
+    await new Promise(requestAnimationFrame);
+    for (const row of table.querySelectorAll(".body [role=row]")) {
+      rows[row.ariaRowIndex - 2] = Object.fromEntries(
+        [...row.children].map((cell, i) => [titles[i], [cell.textContent, cell.title]]));
+    }
+  }
+  table.scrollTop = began;
+  return rows;
+}
+
+function actionsOn(page) {
+  const visible = (selector) => page.locator(selector).filter({ visible: true });
+  return {
+    async open(url, colorScheme) {
+      await page.goto("about:blank");
+      await page.emulateMedia({ colorScheme });
+      await page.goto(url);
+    },
+    click: (selector) => visible(selector).first().click(),
+    fill: (selector, text) => visible(selector).first().fill(text),
+    choose: (selector, label) => visible(selector).first().selectOption({ label }),
+    async press(...keys) {
+      for (const key of keys) await page.keyboard.press(key);
+    },
+    async download(selector, path) {
+      const [file] = await Promise.all([page.waitForEvent("download"), visible(selector).click()]);
+      await file.saveAs(path);
+    },
+    texts: (selector) => visible(selector).allTextContents(),
+    table: (selector) => visible(selector).evaluate(readTable),
+    evaluate: (expression) => page.evaluate(expression),
+  };
+}
+
+async function serve(page) {
+  const problems = [];
+  page.setDefaultTimeout(120000);
+  page.on("pageerror", (error) => problems.push(`error: ${error.stack}`));
+  page.on("console", (message) => problems.push(`console: ${message.text()}`));
+  page.on("dialog", (dialog) => {
+    problems.push(`dialog: ${dialog.message()}`);
+    dialog.dismiss();
+  });
+  let opened = "";
+  page.on("request", (request) => {
+    if (request.url() !== opened) problems.push(`request: ${request.url()}`);
+  });
+  const actions = actionsOn(page);
+  for await (const line of readline.createInterface({ input: process.stdin })) {
+    const [name, ...values] = JSON.parse(line);
+    if (name === "open") [opened] = values[0].split("#");
+    const began = performance.now();
+    const answer = await actions[name](...values).then(
+      (result) => ({ result: result ?? null }), (error) => ({ failure: error.message }));
+    // The second frame begins once the first has been drawn.
+    await page.evaluate(() => new Promise((done) =>
+      requestAnimationFrame(() => requestAnimationFrame(done))));
+    const ms = performance.now() - began;
+    console.log(JSON.stringify({ ...answer, ms, problems: problems.splice(0) }));
+  }
+}
+
+async function main() {
+  const browser = await chromium.launch({ executablePath: process.argv[2], args: FLAGS });
+  try {
+    await serve(await browser.newPage({ viewport: { width: 1280, height: 800 } }));
+  } finally {
+    await browser.close();
+  }
+}
+
+main();
