@@ -299,7 +299,7 @@ static void signals(void) {
 }
 
 static void many_kinds(void) {
-    char name[16];
+    char name[32];
     for (int i = 0; i < 5000; i++) {
         snprintf(name, sizeof name, "kind %d", i);
         takt_task *task = takt_task_create(name);
