@@ -19,7 +19,7 @@ build() {
     quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)"
 }
 
-# run_tests FOLDER [WRAPPER...]
+# run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
-    (cd "$1" && "${@:2}" ctest --parallel "$(nproc)" --output-on-failure --no-tests=error)
+    (cd "$1" && ctest --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}")
 }
