@@ -100,12 +100,12 @@ static void read_worker(struct gathering *g, const struct aside *aside) {
         return;
     g->first = record.first ? MIN(g->first, record.first) : g->first;
     g->last = MAX(g->last, record.last);
-    summary->copies += record.copies;
-    summary->copied_bytes += record.copied_bytes;
-    summary->allocations += record.allocations;
-    summary->allocated_bytes += record.allocated_bytes;
-    summary->failed_allocations += record.failed_allocations;
-    summary->freed_allocations += record.freed_allocations;
+    summary->memory.copies += record.memory.copies;
+    summary->memory.copied_bytes += record.memory.copied_bytes;
+    summary->memory.allocations += record.memory.allocations;
+    summary->memory.allocated_bytes += record.memory.allocated_bytes;
+    summary->memory.failed_allocations += record.memory.failed_allocations;
+    summary->memory.freed_allocations += record.memory.freed_allocations;
     take_path(g, aside, &record);
 }
 
@@ -273,7 +273,7 @@ struct task_summary *tasks_summarise(struct profile *profile) {
         qsort(summary->kinds.items, kept, sizeof *summary->kinds.items, by_running_time);
     settle(&summary->all);
     add_notes(profile->job, summary);
-    summary->any = kept || summary->allocations;
+    summary->any = kept || summary->memory.allocations;
     return summary;
 }
 

@@ -38,12 +38,7 @@ struct task_summary {
     size_t processes;                  /* That have workers. */
     int64_t span_ns;                   /* The longest of any process. */
     int64_t unnamed_ns;                /* Of the critical path, in kinds that it had no room for. */
-    uint64_t copies;
-    uint64_t copied_bytes;
-    uint64_t allocations;
-    uint64_t allocated_bytes;
-    uint64_t failed_allocations;
-    uint64_t freed_allocations;
+    struct memory_counts memory;
     struct texts notes; /* What the runtimes do not tell. */
 };
 

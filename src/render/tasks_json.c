@@ -56,8 +56,9 @@ void render_json_tasks(struct report *report, FILE *stream) {
             ",\n    \"copies\": {\"count\": %" PRIu64 ", \"bytes\": %" PRIu64 "}, "
             "\"allocations\": {\"count\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"failed\": %" PRIu64
             ", \"destroyed\": %" PRIu64 "},\n    \"notes\": [",
-            tasks->copies, tasks->copied_bytes, tasks->allocations, tasks->allocated_bytes,
-            tasks->failed_allocations, tasks->freed_allocations);
+            tasks->memory.copies, tasks->memory.copied_bytes, tasks->memory.allocations,
+            tasks->memory.allocated_bytes, tasks->memory.failed_allocations,
+            tasks->memory.freed_allocations);
     FOR_EACH (note, tasks->notes) {
         fputs(note > tasks->notes.items ? ", " : "", stream);
         put_json(stream, *note);

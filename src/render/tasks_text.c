@@ -216,15 +216,17 @@ void tasks_write(struct report *report, const struct terminal *terminal) {
     if (tasks->all.critical_ns > 0)
         put_path(terminal, tasks);
     put_unfinished(terminal, tasks);
-    if (tasks->copies) {
-        put_memory(terminal, "copies", tasks->copies, tasks->copied_bytes);
+    if (tasks->memory.copies) {
+        put_memory(terminal, "copies", tasks->memory.copies, tasks->memory.copied_bytes);
         fputc('\n', stream);
     }
-    if (tasks->allocations) {
-        uint64_t ended = tasks->failed_allocations + tasks->freed_allocations;
-        put_memory(terminal, "allocations", tasks->allocations, tasks->allocated_bytes);
-        put_if_any(stream, tasks->failed_allocations, "failed");
-        put_if_any(stream, tasks->allocations - MIN(ended, tasks->allocations), "never destroyed");
+    if (tasks->memory.allocations) {
+        uint64_t ended = tasks->memory.failed_allocations + tasks->memory.freed_allocations;
+        put_memory(terminal, "allocations", tasks->memory.allocations,
+                   tasks->memory.allocated_bytes);
+        put_if_any(stream, tasks->memory.failed_allocations, "failed");
+        put_if_any(stream, tasks->memory.allocations - MIN(ended, tasks->memory.allocations),
+                   "never destroyed");
         fputc('\n', stream);
     }
     FOR_EACH (note, tasks->notes) {

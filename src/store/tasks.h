@@ -51,6 +51,15 @@ struct path_part {
     uint64_t ticks;
 };
 
+struct memory_counts {
+    uint64_t copies;
+    uint64_t copied_bytes;
+    uint64_t allocations;
+    uint64_t allocated_bytes;
+    uint64_t failed_allocations;
+    uint64_t freed_allocations;
+};
+
 /* A thread, or a succession of threads, that takes steps of tasks. */
 struct task_worker_record {
     struct record record;
@@ -60,12 +69,7 @@ struct task_worker_record {
     uint32_t name; /* May be 0. */
     uint64_t first;
     uint64_t last; /* Its first creation or start, and its latest end. 0 for none. */
-    uint64_t copies;
-    uint64_t copied_bytes;
-    uint64_t allocations;
-    uint64_t allocated_bytes;
-    uint64_t failed_allocations;
-    uint64_t freed_allocations;
+    struct memory_counts memory;
     uint64_t path_ticks; /* Of the longest path that has ended here. */
     uint64_t path_count;
     struct path_part path[PATH_PARTS];

@@ -40,6 +40,7 @@ void extra_backtrace(struct worker *worker, struct task *task, const void *calle
     }
     uint64_t count = (uint64_t)MIN(depth - first, MOST_FRAMES);
     struct buffer *list = &task->extra->lists[LIST_BACKTRACE];
+    task->extra->has_lists = true;
     bool whole = buffer_append(worker, list, &count, sizeof count) &&
                  buffer_append(worker, list, frames + first, count * sizeof *frames);
     for (uint64_t i = 0; whole && i < count; i++)

@@ -60,12 +60,20 @@ ALWAYS_INLINE size_t padded(size_t size) {
     return (size + 7) & ~(size_t)7;
 }
 
-/* Copies bytes and pads them. Returns what follows. */
+/* Copies bytes, with no call for the usual sizes. Returns what follows. */
+ALWAYS_INLINE char *put_bytes(char *to, const void *from, size_t size) {
+    if (size < 32 || size > 64)
+        return size ? mempcpy(to, from, size) : to;
+    memcpy(to, from, 32);
+    memcpy(to + size - 32, (const char *)from + size - 32, 32);
+    return to + size;
+}
+
+/* The same for any bytes, which it pads. */
 ALWAYS_INLINE char *put_padded(char *to, const void *from, size_t size) {
-    if (size) {
+    if (size % 8)
         memset(to + padded(size) - 8, 0, 8);
-        memcpy(to, from, size);
-    }
+    put_bytes(to, from, size);
     return to + padded(size);
 }
 

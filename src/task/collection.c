@@ -8,7 +8,7 @@ struct value {
     uint32_t size;
 };
 
-static const struct value *value_of(const takt_collection *collection, uint32_t id) {
+ALWAYS_INLINE const struct value *value_of(const takt_collection *collection, uint32_t id) {
     if (id < TAKT_MEASURE_BUILT_IN && !(collection->present >> id & 1))
         return NULL;
     for (size_t at = 0; at < collection->values.used;) {
@@ -41,7 +41,7 @@ static void respond(struct worker *worker, const takt_collection *collection,
             continue;
         *entry++ =
             (struct response_entry){value->id, value->size, (uint64_t)(next - (char *)response)};
-        next = mempcpy(next, value + 1, padded(value->size));
+        next = put_bytes(next, value + 1, padded(value->size));
     }
     put_padded(next, asked_data(asked), asked->data_size);
     calls_add_response(worker, call, asked->inbox);
@@ -118,12 +118,6 @@ int collection_add(struct worker *worker, takt_collection *collection, uint32_t 
     return error;
 }
 
-void collection_clear(struct worker *worker, takt_collection *collection) {
-    buffer_free(worker, &collection->asked.list);
-    buffer_free(worker, &collection->values);
-    *collection = (takt_collection){0};
-}
-
 takt_collection *takt_collection_create(void) {
     return block_create(sizeof(takt_collection));
 }
@@ -150,7 +144,8 @@ void takt_collection_clear(takt_collection *collection) {
     struct worker *worker = collection ? worker_enter() : NULL;
     if (!worker)
         return;
-    collection_clear(worker, collection);
+    collection_free(worker, collection);
+    *collection = (takt_collection){0};
     worker_leave(worker);
 }
 

@@ -24,7 +24,10 @@ int collection_put(struct worker *worker, takt_collection *collection, uint32_t 
 /* Answers the requests that are whole or, under `all`, every one that is unanswered. */
 void collection_answer(struct worker *worker, takt_collection *collection, bool all);
 
-void collection_clear(struct worker *worker, takt_collection *collection);
+ALWAYS_INLINE void collection_free(struct worker *worker, const takt_collection *collection) {
+    block_put(worker, collection->asked.list.bytes);
+    block_put(worker, collection->values.bytes);
+}
 
 /* Appends the requests of `from`. */
 int requests_append(struct worker *worker, takt_requests *to, const takt_requests *from);

@@ -11,7 +11,7 @@ struct extra *extra_of(struct worker *worker, struct task *task) {
         extra->collection = (takt_collection){.operation = task->id};
         extra->tally = NULL;
         extra->gpu = (takt_gpu_timeline_value){TAKT_TIME_UNSET, TAKT_TIME_UNSET};
-        extra->is_copy = extra->has_placed = extra->counting = false;
+        extra->is_copy = extra->has_placed = extra->counting = extra->has_lists = false;
         memset(extra->lists, 0, sizeof extra->lists);
         task->extra = extra;
     }
@@ -65,6 +65,7 @@ int extra_list(struct worker *worker, struct task *task, uint32_t id, enum list 
     if (!wants(task, id))
         return 0;
     struct buffer *buffer = &task->extra->lists[list];
+    task->extra->has_lists = true;
     return buffer->used + size <= LONGEST_VALUE && buffer_append(worker, buffer, item, size)
                ? 0
                : task_no_memory();
@@ -141,12 +142,10 @@ void extra_completed(struct worker *worker, struct task *task) {
 
 void extra_free(struct worker *worker, struct task *task) {
     struct extra *extra = task->extra;
-    collection_clear(worker, &extra->collection);
-    for (size_t i = 0; i < LISTS; i++)
-        if (extra->lists[i].bytes)
-            block_put(worker, extra->lists[i].bytes);
-    if (extra->tally)
-        block_put(worker, extra->tally);
+    collection_free(worker, &extra->collection);
+    for (size_t i = 0; extra->has_lists && i < LISTS; i++)
+        block_put(worker, extra->lists[i].bytes);
+    block_put(worker, extra->tally);
     block_put(worker, extra);
     task->extra = NULL;
 }

@@ -21,6 +21,7 @@ struct extra {
     bool is_copy;
     bool has_placed; /* The processor has been measured. */
     bool counting;
+    bool has_lists;
     struct buffer lists[LISTS];
 };
 

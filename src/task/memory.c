@@ -25,8 +25,8 @@ takt_task *takt_copy_create(uint64_t source, uint64_t target, uint64_t bytes,
         return NULL;
     struct task *task = task_create(worker, kind_cached(worker, "(copy)"), TAKT_TASK_INTERNAL);
     if (task) {
-        BUMP(worker->record->copies, 1);
-        BUMP(worker->record->copied_bytes, bytes);
+        BUMP(worker->record->memory.copies, 1);
+        BUMP(worker->record->memory.copied_bytes, bytes);
         /* Requests may follow, and must find what the copy is. */
         extra_of(worker, task);
     }
@@ -51,8 +51,8 @@ takt_allocation *takt_allocation_create(uint64_t memory, uint64_t bytes,
         task->flags = TAKT_TASK_EMPTY;
         task->usual = STEP_UNUSUAL;
         PUBLISH(task->step, STEP_AWAITING);
-        BUMP(worker->record->allocations, 1);
-        BUMP(worker->record->allocated_bytes, bytes);
+        BUMP(worker->record->memory.allocations, 1);
+        BUMP(worker->record->memory.allocated_bytes, bytes);
     }
     return (takt_allocation *)hand_over(worker, task, (takt_copy_memory_value){0, memory, bytes},
                                         requests);
@@ -112,9 +112,9 @@ static int end(struct worker *worker, struct task *task, int status, int64_t cod
     bool failed = status != TAKT_ALLOCATION_DESTROYED;
     if (failed) {
         task_trouble(worker, task, status, code, details, size);
-        BUMP(worker->record->failed_allocations, 1);
+        BUMP(worker->record->memory.failed_allocations, 1);
     } else {
-        BUMP(worker->record->freed_allocations, 1);
+        BUMP(worker->record->memory.freed_allocations, 1);
     }
     if (is_undecided(task))
         path_conclude(worker, task, outcome_lock(task->id), STEP_ALLOCATED);

@@ -10,9 +10,7 @@ static const struct anchor *origin(void) {
     return &process->store.header->first;
 }
 
-void ticks_renew(struct worker *worker, uint64_t now) {
-    if (LIKELY(now <= worker->scale_until))
-        return;
+void ticks_measure(struct worker *worker) {
     struct anchor fresh = clock_anchor(recorder.clock);
     int64_t ticks = (int64_t)(fresh.ticks - origin()->ticks);
     int64_t ns = fresh.monotonic_ns - origin()->monotonic_ns;

@@ -11,8 +11,13 @@ enum {
     SCALE_BITS = 48
 };
 
+void ticks_measure(struct worker *worker);
+
 /* Makes the worker's rate good for readings up to `now`. The process has a header. */
-void ticks_renew(struct worker *worker, uint64_t now);
+ALWAYS_INLINE void ticks_renew(struct worker *worker, uint64_t now) {
+    if (UNLIKELY(now > worker->scale_until))
+        ticks_measure(worker);
+}
 
 ALWAYS_INLINE int64_t ticks_duration_ns(const struct worker *worker, int64_t ticks) {
     __int128_t half = (__int128_t)1 << (SCALE_BITS - 1);
