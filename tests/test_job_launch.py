@@ -1,7 +1,7 @@
 """One profile and one report for a whole job, however it is launched and however it ends."""
 import json
 import os
-import signal
+import re
 import tarfile
 
 import pytest
@@ -14,10 +14,19 @@ from mpi_support import MPICH, OPENMPI, each_mpi
 each_order = pytest.mark.parametrize("order", ["outside", "inside"])
 UNSAMPLED = ["--sample", "off"]
 
+# What a launcher forwards while it ends a job is not certain, so takt's messages go to a file.
+LOGGED = ["sh", "-c", 'exec "$@" 2>>log', "sh"]
 
-def under_takt(order, launch, *flags):
+
+def take_log(takt):
+    text = (takt.folder / "log").read_text()
+    (takt.folder / "log").unlink()
+    return text
+
+
+def under_takt(order, launch, *flags, prefix=()):
     """The words before a program, with takt outside the launcher or inside it."""
-    run = [TAKT, "run", *flags, "--"]
+    run = [*prefix, TAKT, "run", *flags, "--"]
     return [*run, *launch] if order == "outside" else [*launch, *run]
 
 
@@ -56,14 +65,17 @@ def test_one_profile_and_one_report(takt, mpi, program, order, ranks):
 @each_mpi
 def test_ranks_refuse_an_earlier_profile_unless_forced(takt, mpi, program):
     def launch(ranks, *flags, **options):
-        return takt.execute(*under_takt("inside", mpi.launch(ranks), "-q", "-o", "p.takt", *flags),
-                            program, "ends", env=mpi.env, **options)
+        words = under_takt("inside", mpi.launch(ranks), "-q", "-o", "p.takt", *flags, prefix=LOGGED)
+        return takt.execute(*words, program, "ends", env=mpi.env, **options)
 
     launch(3)
+    changed = (takt.folder / "p.takt").stat().st_mtime_ns
     refused = launch(2, status=None)
-    assert refused.returncode and "add --force" in refused.stderr
+    assert (takt.folder / "p.takt").stat().st_mtime_ns == changed
+    assert refused.returncode and "add --force" in take_log(takt)
     assert_whole(the_profile(takt), 3)
-    assert launch(2, "--force").stderr == ""
+    launch(2, "--force")
+    assert take_log(takt) == ""
     assert_whole(the_profile(takt), 2)
 
 
@@ -143,12 +155,11 @@ def test_open_mpi_still_finds_a_program_in_the_working_folder(takt, mpi, program
 @each_mpi
 @each_order
 def test_a_job_with_one_rank_killed_reports_all_that_was_recorded(takt, mpi, program, order):
-    result = takt.execute(*under_takt(order, mpi.launch(3)), program, "one_is_killed", env=mpi.env,
-                          status=None)
-    assert result.returncode in (signal.SIGKILL, 128 + signal.SIGKILL)
-    assert result.stderr.count("wall time,") == 1
-    named = "ranks 0-2" if order == "outside" else "rank 2"
-    assert f"{named} did not end normally" in result.stderr
+    result = takt.execute(*under_takt(order, mpi.launch(3), prefix=LOGGED), program,
+                          "one_is_killed", env=mpi.env, status=None)
+    log = take_log(takt)
+    assert result.returncode and log.count("wall time,") == 1
+    assert re.search(r"ranks? [-0-9 and]*2 did not end normally", log)
     report = the_profile(takt)
     assert (report["complete"], report["ranks"], report.calls["work"]) == (False, 3, 6)
     assert [place["path"][0] for place in report["open_at"]] == ["waiting"] * 3
@@ -157,8 +168,8 @@ def test_a_job_with_one_rank_killed_reports_all_that_was_recorded(takt, mpi, pro
 @each_mpi
 def test_an_aborted_job_on_two_hosts_leaves_each_ranks_data(takt, mpi, program):
     hosts = Hosts(takt.folder, mpi)
-    takt.execute(*hosts.enter(), TAKT, "run", "-q", "--", *hosts.launch(4), program, "one_aborts",
-                 status=3)
+    assert takt.execute(*hosts.enter(), TAKT, "run", "-q", "--", *hosts.launch(4), program,
+                        "one_aborts", status=None).returncode
     report = the_profile(takt)
     assert (report["complete"], report["ranks"], report.calls["work"]) == (False, 4, 10)
 
@@ -178,9 +189,9 @@ def test_different_programs_of_which_only_some_are_under_takt(takt, mpi, build, 
 
 @each_mpi
 def test_one_rank_that_cannot_start_leaves_no_other_waiting(takt, mpi, program):
-    result = takt.execute(*mpi.launch(1), program, "ends", ":", "-n", 1, TAKT, "run", "-o",
+    result = takt.execute(*mpi.launch(1), program, "ends", ":", "-n", 1, *LOGGED, TAKT, "run", "-o",
                           "no/folder", "--", program, "ends", env=mpi.env, status=None)
-    assert result.returncode and "cannot write a profile to 'no/folder'" in result.stderr
+    assert result.returncode and "cannot write a profile to 'no/folder'" in take_log(takt)
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +31,7 @@ enum {
     FOUNDING_MS = 60000, /* For another rank to make the profile. */
     ARRIVAL_MS = 3000,   /* From a rank's own start, for those that have not started. */
     COMPANY_MS = 2000,   /* From a rank's failure, for the others to end too. */
+    READING_MS = 5000,   /* For the launcher to read a last message. */
     REPORT_MS = 60000,   /* For the report of a rank that failed earlier. */
 };
 
@@ -43,6 +45,25 @@ struct crew {
     int64_t began_ns;
 };
 
+/* Sleeps, for longer as the wait goes on. Returns false instead once the limit has passed. */
+static bool wait_on(int64_t since_ns, int limit_ms) {
+    int64_t waited_us = (clock_ns(CLOCK_MONOTONIC) - since_ns) / 1000;
+    if (waited_us >= limit_ms * INT64_C(1000))
+        return false;
+    usleep((useconds_t)MIN(2000 + waited_us / 8, 500000));
+    return true;
+}
+
+/* A launcher that ends a job may drop the output that it has not read yet. */
+static void await_reading(void) {
+    struct stat status;
+    int unread = 0;
+    int64_t since_ns = clock_ns(CLOCK_MONOTONIC);
+    while (fstat(STDERR_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread && wait_on(since_ns, READING_MS))
+        continue;
+}
+
 static bool is_setting_up;
 
 /* MPICH's launcher takes no notice of a rank that ends before MPI_Init, for which the others would
@@ -54,8 +75,10 @@ static void call_off(int status, void *unused) {
     char parent[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", getppid());
     if (is_setting_up && status && channel && readlink(link, parent, sizeof parent - 1) > 0 &&
-        strcmp(basename(parent), "hydra_pmi_proxy") == 0)
+        strcmp(basename(parent), "hydra_pmi_proxy") == 0) {
+        await_reading();
         dprintf((int)strtol(channel, NULL, 10), "cmd=abort exitcode=%d\n", status);
+    }
 }
 
 void crew_setting_up(bool on) {
@@ -69,15 +92,6 @@ struct crew *crew_find(struct job *job, struct run_header *run) {
         return NULL;
     run->owner = (struct identity){.boot = crew->key};
     return crew;
-}
-
-/* Sleeps, for longer as the wait goes on. Returns false instead once the limit has passed. */
-static bool wait_on(int64_t since_ns, int limit_ms) {
-    int64_t waited_us = (clock_ns(CLOCK_MONOTONIC) - since_ns) / 1000;
-    if (waited_us >= limit_ms * INT64_C(1000))
-        return false;
-    usleep((useconds_t)MIN(2000 + waited_us / 8, 500000));
-    return true;
 }
 
 static const char *path_of(const struct crew *crew, const char *name) {
@@ -161,9 +175,18 @@ static bool is_in_use(const struct crew *crew, const char *profile, const struct
            (count_files(path_of(crew, BUSY), false) || access(path_of(crew, FINISHER), F_OK) == 0);
 }
 
+static bool is_another_runs(struct job *job, const char *profile, const struct run_header *run) {
+    struct stat status;
+    return stat(job_format(job, "%s/" RUN_FILE, profile), &status) == 0 &&
+           (size_t)status.st_size >= sizeof *run && !folder_has_owner(profile, &run->owner);
+}
+
 /* Returns 0, or -errno with a message. */
 static int enter(struct founding founding, char message[JOB_MESSAGE_SIZE]) {
     struct crew *crew = founding.crew;
+    /* A refusal takes no turn, which would stay behind when the launcher kills the other ranks. */
+    if (!founding.force && is_another_runs(crew->job, founding.path, founding.run))
+        return job_run(found, &founding, message);
     const char *turn =
         job_format(crew->job, "%s/" FOUNDER_PREFIX "%016" PRIx64, founding.path, crew->key);
     for (int64_t since_ns = clock_ns(CLOCK_MONOTONIC);
@@ -241,6 +264,8 @@ void crew_leave(struct crew *crew, bool failed,
     reports |= last && claim(path_of(crew, REPORTER));
     if (last || reports)
         conclude(data, reports, last);
+    if (failed_first)
+        await_reading();
     if (reports || failed_first)
         claim(path_of(crew, REPORTED));
     if (last && all_came)

@@ -44,7 +44,8 @@ void deliver_copy(bool last) {
     struct shield shield;
     shield_raise(&shield);
     lock_take(&process->copy_lock);
-    if (!process->packed)
+    /* A copy that exit or exec cut short would leave its draft behind. */
+    if (!process->packed && (last || LOAD(process->store.header->state) == PROCESS_RUNNING))
         copy(last);
     lock_release(&process->copy_lock);
     shield_lower(&shield);

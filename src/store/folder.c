@@ -66,8 +66,9 @@ int folder_create(const char *folder, const struct run_header *run) {
 }
 
 bool folder_has_owner(const char *folder, const struct identity *owner) {
-    /* A sibling may have made the file an instant ago, and not have written it yet. */
-    for (int attempt = 0; attempt < 200; attempt++) {
+    /* A sibling may have made the file an instant ago, and not have written it yet. A job's
+     * ranks all start at once, perhaps over a network, and so wait longer. */
+    for (int attempt = 0; attempt < (owner->pid ? 200 : 10000); attempt++) {
         int fd = open_run(folder, O_RDONLY | O_NONBLOCK);
         if (fd < 0)
             return false;
