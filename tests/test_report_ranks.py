@@ -2,6 +2,7 @@
 import errno
 import json
 import random
+import re
 import shlex
 import statistics
 
@@ -70,6 +71,14 @@ def test_rows_are_folded_by_their_maximum(takt, build):
     assert [line.split()[0] for line in lines[1:4]] == ["work", "hot", "(2"]
     assert lines[3].split()[-2:] == ["2.00", "ms"]
     assert len(lines) < 19 and lines[6].split()[0] == "7"
+
+
+def test_the_default_fold_keeps_the_ten_largest_outliers(takt, build):
+    outliers = "".join(region(f"r{i}", 6 * MS + i * MS // 100) for i in range(60))
+    play(takt, build, *(region("work", S) + outliers * (rank == 1) for rank in range(4)))
+    for flags, kept in ([], 10), (["--fold", "0.5%"], 60):
+        assert [line.split()[0] for line in text(takt, *flags).splitlines()
+                if re.match(r"r\d", line)] == [f"r{59 - i}" for i in range(kept)]
 
 
 def test_killed_and_missing_ranks(takt, build):

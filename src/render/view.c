@@ -8,7 +8,8 @@
 /* Unless told otherwise, a report of more rows than this folds those under half a percent. */
 enum {
     LONG_REPORT = 40,
-    USUAL_FOLD = 5000
+    USUAL_FOLD = 5000,
+    MOST_OUTLIERS = 10
 };
 
 struct place {
@@ -82,6 +83,21 @@ static double weight_of(const struct view *view, const struct row *row) {
     return MAX(most * 1e9 * view->table->ranks, total_ns);
 }
 
+/* Among thousands of ranks, nearly every row has one that was interrupted in it. Returns the weight
+ * that keeps the heaviest few of the rows that are small on average. */
+static double outlier_weight(const struct view *view, double least) {
+    double heaviest[MOST_OUTLIERS + 1] = {0};
+    FOR_EACH (index, view->order) {
+        const struct row *row = &view->table->rows.items[*index];
+        size_t at = MOST_OUTLIERS;
+        double weight = (double)row->figures.total_ns < least ? weight_of(view, row) : 0;
+        for (; at > 0 && heaviest[at - 1] < weight; at--)
+            heaviest[at] = heaviest[at - 1];
+        heaviest[at] = weight;
+    }
+    return MAX(heaviest[MOST_OUTLIERS - 1], least);
+}
+
 static void mark_notable(struct view *view) {
     const struct query *query = &view->report->query;
     int64_t fold = query->fold;
@@ -89,9 +105,11 @@ static void mark_notable(struct view *view) {
         fold = view->order.count > LONG_REPORT && !query->filter && !query->sort ? USUAL_FOLD : 0;
     double least =
         query->format == FORMAT_TEXT ? (double)view->table->region_time_ns * (double)fold / 1e6 : 0;
+    double least_weight = query->fold < 0 ? outlier_weight(view, least) : least;
     for (size_t i = view->table->rows.count; --i > 0;) {
         const struct row *row = &view->table->rows.items[i];
-        view->places[i].notable |= weight_of(view, row) >= least || row->figures.open_calls;
+        view->places[i].notable |= (double)row->figures.total_ns >= least ||
+                                   weight_of(view, row) >= least_weight || row->figures.open_calls;
         view->places[row->parent].notable |= view->places[i].notable;
     }
 }
