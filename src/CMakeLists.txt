@@ -16,7 +16,8 @@ endif()
 takt_layer(render takt_profile)
 file(GLOB page_files CONFIGURE_DEPENDS render/page/*.js render/page/*.css render/page/*.html)
 add_custom_command(OUTPUT html_page.c
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=html_page.c -P ${CMAKE_CURRENT_SOURCE_DIR}/render/page/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=html_page.c
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/render/page/embed.cmake
   DEPENDS ${page_files} render/page/embed.cmake VERBATIM)
 target_sources(takt_render PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
 takt_layer(timeline takt_render)

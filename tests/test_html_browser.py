@@ -42,6 +42,9 @@ def test_lammps_on_4_ranks(takt, browser):
     page = page_of(takt)
     browser.show(page)
     check_summary_and_regions(browser, report)
+    across = report["regions"][-1]["across_ranks"]
+    browser.check_figures({"Fastest": 1e9 * across["t_min"], "Average": 1e9 * across["t_avg"],
+                           "Slowest": 1e9 * across["t_max"], "Imbalance": across["imbalance"]})
 
     browser.push("Functions", ".tabs")
     samples, hottest = report["sampling"]["samples"], report["functions"][0]
@@ -52,6 +55,13 @@ def test_lammps_on_4_ranks(takt, browser):
     assert browser.texts(".readout") == [f"all{samples:,} samples (100.0%)"]
     assert hottest["name"] in browser.evaluate(
         "[...document.querySelectorAll('.frame.hit')].map((frame) => frame.title)")
+
+    paths, stacks = [[]], page.extras["stacks"]
+    for parent, name, *_ in stacks["frames"]:
+        paths.append([*paths[parent], stacks["names"][name]])
+    assert sorted([path, *frame[2:]] for path, frame in zip(paths[1:], stacks["frames"])) == sorted(
+        [row["path"], row["samples"], row["self_samples"]]
+        for row in takt.report("--samples")["regions"])
 
     browser.push("Ranks")
     balance = report["balance"]
@@ -249,7 +259,7 @@ def test_traffic_of_10000_ranks_zooms_to_one_pair(takt, build, browser):
     browser.show(page_of(takt).amend(
         by_rank=[{**rank, "rank": i} for i in range(10000)],
         traffic={"count": 40000, "bytes": 2**30, "pairs_left_out": 0, "pairs": pairs}), "ranks")
-    assert browser.evaluate(ELEMENTS) < 6000
+    assert browser.evaluate(ELEMENTS) < 1000
     browser.evaluate("document.querySelector('[aria-label=Traffic] .cells').focus()")
     browser.press("Enter", "Enter")
     assert browser.texts("[aria-label=Traffic] .readout") == [

@@ -45,4 +45,5 @@ configure_file(${here}/page.html ${OUTPUT}.html @ONLY)
 file(READ ${OUTPUT}.html bytes HEX)
 string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
 string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
-file(WRITE ${OUTPUT} "#include \"render/html.h\"\nconst unsigned char html_page[] = {\n${bytes}0};\n")
+file(WRITE ${OUTPUT}
+     "#include \"render/html.h\"\nconst unsigned char html_page[] = {\n${bytes}0};\n")

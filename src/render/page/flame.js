@@ -12,8 +12,8 @@ const MOST_CRUMBS = 6;
 function hueOf(node) {
   let hash = 7;
   for (const letter of node.name) hash = (hash * 31 + letter.charCodeAt(0)) % 1009;
-  if (/^P?MPI_/.test(node.name)) return 255 + hash % 30;
-  return node.isRegion ? 165 + hash % 55 : 12 + hash % 36;
+  if (/^P?MPI_/.test(node.name)) return 262 + hash % 24;
+  return node.isRegion ? 196 + hash % 30 : 12 + hash % 36;
 }
 
 /** @param {Branch | null} node */

@@ -56,7 +56,8 @@ function stallTables(gpu, phase) {
   const columns = [{ title: "Function", value: (row) => row.name }, ...common];
   return [legend(reasons),
     new Table("GPU functions", columns, { most: 8, select }).show(phase.functions).element, details,
-    note(`${counted(phase.samples, "sample")}, each of one warp. `,
+    note(phase.name !== null && `${phase.name}: `,
+      `${counted(phase.samples, "sample")}, each of one warp. `,
       `${share(phase.dropped_samples, phase.samples)} were dropped, and `,
       `${share(phase.non_user_samples, phase.samples)} fell in CUDA's own kernels.`)];
 }

@@ -23,7 +23,8 @@ function heatMatrix(page, heat, rows, relative) {
     describe: (y, x) => [
       pathText(rows[y].path),
       `${rankText(firstOf(x), Math.min(firstOf(x + 1) - 1, heat.last_rank))}: ` +
-      `${step > 1 ? "at most " : ""}${time(rows[y].ns[x])}, average ${time(rows[y].avg_ns)}`,
+      `${step > 1 ? "at most " : ""}${time(rows[y].ns[x])}; ` +
+      `the average rank: ${time(rows[y].avg_ns)}`,
     ],
     open(y) {
       const region = follow(page.regions.root, rows[y].path);

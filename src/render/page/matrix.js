@@ -19,14 +19,15 @@ const MOST_SEPARATE_COLUMNS = 32;
 
 /** @param {number} level */
 function shade(level) {
-  const opacity = (0.05 + 0.85 * Math.sqrt(Math.abs(level))).toFixed(2);
-  return level ? `rgb(var(${level < 0 ? "--cold" : "--hot"}) / ${opacity})` : "var(--wash)";
+  const opacity = (0.1 + 0.8 * Math.sqrt(Math.abs(level))).toFixed(2);
+  return level ? `rgb(var(${level < 0 ? "--cold" : "--hot"}) / ${opacity})` : "transparent";
 }
 
-/** A whole row as one element, since thousands of cells are slow. @param {number[]} levels */
-function strip(levels) {
+/** One element for some cells, since thousands are slow. @param {number[]} levels */
+function strip(levels, text = "") {
   const stops = levels.map((level, i) => `${shade(level)} 0 ${span((i + 1) / levels.length)}`);
-  return styled(make("i"), { background: `linear-gradient(to right, ${stops.join()})` });
+  return styled(make("i", {}, text),
+    { "background-image": `linear-gradient(to right, ${stops.join()})` });
 }
 
 /** Every title if they fit, or else evenly spaced ones. @param {string[]} titles */
@@ -47,9 +48,8 @@ export function matrix(plan) {
   const cells = make("div", {
     class: dense ? "cells dense" : "cells", tabindex: 0, role: "application",
     "aria-label": `${plan.label}. Arrows move.`,
-  }, cursor, ...dense ? levels.map(strip) : levels.flatMap((line, row) => line.map((level, at) =>
-    styled(make("i", {}, width <= MOST_COLUMNS_WITH_TEXT && plan.text(row, at)),
-      { background: shade(level) }))));
+  }, cursor, ...levels.flatMap((line, row) => dense ? strip(line) : line.map((level, at) =>
+    strip([level], width <= MOST_COLUMNS_WITH_TEXT ? plan.text(row, at) : ""))));
   let [y, x] = [0, 0];
   /** @param {number} row @param {number} column */
   function point(row, column) {

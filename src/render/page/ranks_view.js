@@ -7,6 +7,8 @@ import { Table } from "./table.js";
 import { trafficCard } from "./traffic.js";
 import { pathText } from "./tree.js";
 
+const RANKS_IN_SIGHT = 8;
+
 /** @param {Balance} balance */
 function balanceTiles(balance) {
   return figures("tiles", [
@@ -54,8 +56,12 @@ function rankCard(profile, ranks) {
     },
     { title: "Peak memory", value: (rank) => rank.peak_resident_bytes, format: bytes },
   ];
-  return card("Each rank", [profile.balance && legend(["Useful", "In MPI"])],
-    new Table("Ranks", columns, { most: 8 }).show(ranks).element,
+  const load = (/** @type {Rank} */ rank) => rank.useful_ns ?? rank.time_in_regions_ns;
+  const many = ranks.length > RANKS_IN_SIGHT;
+  const rows = many ? [...ranks].sort((a, b) => load(b) - load(a)) : ranks;
+  return card(many ? "Each rank, busiest first" : "Each rank",
+    [profile.balance && legend(["Useful", "In MPI"])],
+    new Table("Ranks", columns, { most: RANKS_IN_SIGHT }).show(rows).element,
     excessNote("region", profile.largest_excess),
     excessNote("function", profile.largest_sampled_excess));
 }

@@ -35,7 +35,7 @@ export function regionColumns({ profile, extras }, nodes, whole = sum(nodes, (no
       { title: "Mean", value: meanOf, format: time },
       { title: "p99", value: (node) => node.row.p99_ns, format: time },
       {
-        title: "Distribution", value: (node) => node.row.max_ns, width: 9,
+        title: "Distribution", value: (node) => node.row.max_ns, width: 8,
         draw: (node) => histogram(node, range),
         hint: "Calls by their length, on one logarithmic scale. Sorts by the longest.",
       });

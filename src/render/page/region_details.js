@@ -9,9 +9,10 @@ import { pathText } from "./tree.js";
 
 /** @param {Record<string, Maybe>} across */
 function acrossRanks(across) {
+  const seconds = (/** @type {Maybe} */ value) => time(value && value * 1e9);
   return make("div", {}, make("h3", {}, "Across ranks"), figures("facts", [
-    ["Fastest", time(across.t_min_ns)], ["Average", time(across.t_avg_ns)],
-    ["Slowest", time(across.t_max_ns), across.slowest !== null && `rank ${across.slowest}`],
+    ["Fastest", seconds(across.t_min)], ["Average", seconds(across.t_avg)],
+    ["Slowest", seconds(across.t_max), across.slowest !== null && `rank ${across.slowest}`],
     ["Imbalance", percent(across.imbalance)], ["Ranks", count(across.ranks)],
   ]));
 }

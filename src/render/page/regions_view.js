@@ -23,7 +23,7 @@ class Outline {
     const whole = tree === page.regions ? page.profile.time_in_regions_ns : undefined;
     /** @type {Table<RegionBranch>} */
     this.table = new Table("Regions", [
-      { title: "Region", value: (node) => node.name, draw: (node) => this.label(node), width: 17 },
+      { title: "Region", value: (node) => node.name, draw: (node) => this.label(node), width: 15 },
       ...regionColumns(page, tree.nodes, whole),
     ], {
       most: 15,

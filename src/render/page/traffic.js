@@ -5,6 +5,7 @@ import { bytes, count, counted, largest } from "./numbers.js";
 import { Table, shareColumn } from "./table.js";
 
 const MOST_BLOCKS = 64;
+const FAINTEST = 0.02;
 
 /** @typedef {{ from: number, to: number, size: number }} Square Of senders and of receivers. */
 
@@ -31,7 +32,7 @@ function trafficMatrix(pairs, { from, to, size }, ranks, key, zoom) {
     square: true,
     rows: senders.map(String),
     columns: receivers.map(String),
-    level: (y, x) => sums[y][x][key] / most,
+    level: (y, x) => sums[y][x].count && Math.max(sums[y][x][key] / most, FAINTEST),
     text: (y, x) => sums[y][x].count ? { bytes, count }[key](sums[y][x][key]) : "",
     describe: (y, x) => [`${name(senders[y])} to ${name(receivers[x])}`,
       `${bytes(sums[y][x].bytes)} in ${counted(sums[y][x].count, "message")}`],

@@ -24,7 +24,12 @@ interface Region {
 }
 
 interface Sampled { name: string; samples: number }
-interface HotFunction { name: string; self_samples: number; total_samples: number; callers?: Sampled[] }
+interface HotFunction {
+  name: string;
+  self_samples: number;
+  total_samples: number;
+  callers?: Sampled[];
+}
 interface HotLine { function: string; file: string; line: number; samples: number }
 interface SampleGroup extends Sampled { functions: HotFunction[]; lines: HotLine[] }
 interface Phase extends SampleGroup { count: number; open: boolean; duration_ns: number }
