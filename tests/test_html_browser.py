@@ -21,7 +21,10 @@ def check_summary_and_regions(browser, report):
     browser.push("Summary")
     browser.check_figures({"Wall time": report["wall_ns"], **report["counters"],
                            "Time in regions": report["time_in_regions_ns"]})
-    assert browser.texts(".findings p") == [it["text"] for it in report.get("findings", [])]
+    shown = zip(browser.texts(".findings p"), browser.texts(".stake strong"), report["findings"],
+                strict=True)
+    for text, stake, finding in shown:
+        assert finding["text"].startswith(text[:-1]) and reads_as(stake, finding["at_stake_ns"])
     browser.push("Regions", ".tabs")
     browser.check_table("Regions", report["regions"], {
         "Region": lambda row: row["path"][-1], "Total": "total_ns", "Self": "self_ns",
@@ -179,11 +182,12 @@ def test_themes(takt, build, browser):
 def test_a_killed_run_and_findings(takt, build, browser):
     report = play(takt, build, SIMULATION + begin("stuck") + begin("lock") + tick(MS) + KILL,
                   status=-9)
-    finding = {"kind": "k", "text": "<b>slow</b>", "at_stake_ns": MS, "path": ["solve", "io"]}
+    finding = {"kind": "k", "text": "<b>slow</b> (1.00 ms at stake).", "at_stake_ns": MS,
+               "path": ["solve", "io"]}
     browser.show(page_of(takt).amend(findings=[finding, {**finding, "path": []}]))
     assert browser.texts("h2")[:2] == ["Findings", "These figures are partial"]
-    assert browser.texts(".findings li") == ["1.00 ms at stake<b>slow</b>Show the region",
-                                             "1.00 ms at stake<b>slow</b>"]
+    assert browser.texts(".findings li") == ["1.00 ms at stake<b>slow</b>.Show the region",
+                                             "1.00 ms at stake<b>slow</b>."]
     assert browser.texts(".warnings li") == report["warnings"] != []
     browser.check_table("Threads", report["open_at"], {"Was in": lambda _: "stuck › lock"})
     browser.push("Show the region")

@@ -19,7 +19,7 @@ function findingsCard(page, findings) {
     return make("li", {},
       make("span", "stake", isKnown(finding.at_stake_ns) &&
         make("span", {}, make("strong", {}, time(finding.at_stake_ns)), " at stake")),
-      make("p", {}, finding.text),
+      make("p", {}, finding.text.replace(/ \([^()]* at stake\)\.$/, ".")),
       region && button("Show the region", () => page.go("regions", region), "link"),
       isFunction && button("Show the function", () => page.go("functions", path[0]), "link"));
   })));
@@ -44,7 +44,7 @@ function runTiles({ profile, extras }) {
     busy > 0 && ["GPU time", time(busy), `${share(idle, busy + idle)} idle`],
     heap && ["Heap at its peak", bytes(heap.peak_bytes), [ranks > 1 && `on rank ${heap.rank}`,
       heap.path.length > 0 && `in ${pathText(heap.path, 3)}`].filter(Boolean).join(", ")],
-    profile.overhead_ns > 0 && ["takt's own cost", time(profile.overhead_ns), "an estimate"],
+    profile.overhead_ns > 0 && ["Cost of timing", time(profile.overhead_ns), "takt's estimate"],
   ]);
 }
 
