@@ -16,7 +16,7 @@ const struct settings *takt_adapter_settings(void) {
 }
 
 const struct process_header *takt_adapter_header(void) {
-    return recorder_start() && sampling_open_store() ? process_header() : NULL;
+    return recorder_start() && process_has_data() ? process_header() : NULL;
 }
 
 struct anchor takt_adapter_anchor(void) {

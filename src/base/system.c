@@ -170,3 +170,13 @@ void lock_release(uint32_t *lock) {
     if (__atomic_exchange_n(lock, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED)
         syscall(SYS_futex, lock, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
+
+void shield_lock(struct shield *shield, uint32_t *lock) {
+    shield_raise(shield);
+    lock_take(lock);
+}
+
+void shield_unlock(const struct shield *shield, uint32_t *lock) {
+    lock_release(lock);
+    shield_lower(shield);
+}

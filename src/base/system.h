@@ -61,3 +61,7 @@ extern THREAD_LOCAL volatile unsigned own_work_depth;
 /* A lock that is free when zero, so that wiping it in a forked child releases it. */
 void lock_take(uint32_t *lock);
 void lock_release(uint32_t *lock);
+
+/* A lock that is held behind a shield. */
+void shield_lock(struct shield *shield, uint32_t *lock);
+void shield_unlock(const struct shield *shield, uint32_t *lock);

@@ -167,7 +167,7 @@ struct gpu *gpu_gather(struct profile *profile, bool flat) {
     *ARRAY_PUSH(job, gpu->rows) = (struct gpu_row){NONE, NONE, .kind = GPU_KINDS};
     struct gathering gathering = {job, profile, gpu, .flat = flat};
     FOR_EACH (source, profile->sources) {
-        gathering.loaded = profile_load(profile, source);
+        gathering.loaded = profile_load_with(profile, source, RECORD_GPU_WORK);
         if (gathering.loaded) {
             add_process(&gathering);
             profile_unload(profile, gathering.loaded);

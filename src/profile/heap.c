@@ -23,7 +23,7 @@ static void note_peak(struct profile *profile, struct loaded *loaded,
 struct heap_peak heap_peak_of(struct profile *profile) {
     struct heap_peak peak = {0};
     FOR_EACH (source, profile->sources) {
-        struct loaded *loaded = profile_load(profile, source);
+        struct loaded *loaded = profile_load_with(profile, source, RECORD_HEAP);
         if (!loaded)
             continue;
         FOR_EACH (aside, loaded->image->asides) {

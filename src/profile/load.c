@@ -82,6 +82,11 @@ struct loaded *profile_load(struct profile *profile, const struct source *source
     return loaded;
 }
 
+struct loaded *profile_load_with(struct profile *profile, const struct source *source,
+                                 uint32_t type) {
+    return source->families & record_family(type) ? profile_load(profile, source) : NULL;
+}
+
 void profile_unload(struct profile *profile, struct loaded *loaded) {
     if (loaded == profile->kept)
         return;

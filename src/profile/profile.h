@@ -29,7 +29,8 @@ struct source {
     const char *file;          /* The path that it has, or had before it was packed. */
     const struct store *store; /* Set if it is the calling process, and has no file to open. */
     struct identity identity;
-    uint32_t rank; /* 0 if the launcher gave none. */
+    uint32_t rank;     /* 0 if the launcher gave none. */
+    uint32_t families; /* A bit for each run of 16 optional types that it has a record of. */
     int64_t real_began_ns;
     enum process_state state;
     bool has_rank;
@@ -108,6 +109,11 @@ struct profile *profile_of_self(struct job *job, const struct store *store);
 
 /* Returns NULL if the file ends before its header does. */
 struct loaded *profile_load(struct profile *profile, const struct source *source);
+
+/* The same, but also NULL for a process that has no record of this type or of one near it. */
+struct loaded *profile_load_with(struct profile *profile, const struct source *source,
+                                 uint32_t type);
+
 void profile_unload(struct profile *profile, struct loaded *loaded);
 
 /* The index in `profile->names` of a region's name. */

@@ -241,6 +241,8 @@ void profile_summarise(struct profile *profile) {
         struct loaded *loaded = profile_load(profile, source);
         if (loaded) {
             survey(profile, loaded, &tally);
+            FOR_EACH (aside, loaded->image->asides)
+                source->families |= record_family(aside->type);
             profile_unload(profile, loaded);
         }
     }

@@ -42,13 +42,11 @@ void deliver_copy(bool last) {
     if (!recorder.staging || !has_file())
         return;
     struct shield shield;
-    shield_raise(&shield);
-    lock_take(&process->copy_lock);
+    shield_lock(&shield, &process->copy_lock);
     /* A copy that exit or exec cut short would leave its draft behind. */
     if (!process->packed && (last || LOAD(process->store.header->state) == PROCESS_RUNNING))
         copy(last);
-    lock_release(&process->copy_lock);
-    shield_lower(&shield);
+    shield_unlock(&shield, &process->copy_lock);
 }
 
 void deliver_before_death(void) {
@@ -117,12 +115,10 @@ void deliver_at_exit(void) {
     if (!packs_itself() || !has_file())
         return;
     struct shield shield;
-    shield_raise(&shield);
-    lock_take(&process->copy_lock);
+    shield_lock(&shield, &process->copy_lock);
     struct packer *packer = process->copy_error ? NULL : pages_get(sizeof *packer);
     if (packer)
         pack(packer);
     pages_put(packer, sizeof *packer);
-    lock_release(&process->copy_lock);
-    shield_lower(&shield);
+    shield_unlock(&shield, &process->copy_lock);
 }

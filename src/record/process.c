@@ -103,8 +103,7 @@ bool recorder_start(void) {
 
 void process_lock(struct shield *shield) {
     inside = true;
-    shield_raise(shield);
-    lock_take(&process->lock);
+    shield_lock(shield, &process->lock);
 }
 
 void process_unlock(const struct shield *shield) {
@@ -168,11 +167,33 @@ bool process_open(void) {
     return true;
 }
 
+bool process_has_data(void) {
+    if (process_header())
+        return true;
+    struct shield shield;
+    process_lock(&shield);
+    bool open = process_open();
+    process_unlock(&shield);
+    return open;
+}
+
 void *process_reserve(enum record_type type, size_t size) {
     void *record = arena_reserve(&process->arena, type, size);
     if (!record && store_extend(&process->store, &process->arena, size))
         record = arena_reserve(&process->arena, type, size);
     return record;
+}
+
+void *process_reserve_in(struct arena *arena, enum record_type type, size_t size) {
+    void *record = arena_reserve(arena, type, size);
+    if (record || LOAD(process->store.header->full_errno))
+        return record;
+    struct shield shield;
+    process_lock(&shield);
+    store_extend(&process->store, arena, size);
+    process_unlock(&shield);
+    process_anchor();
+    return arena_reserve(arena, type, size);
 }
 
 void process_anchor(void) {
@@ -248,12 +269,8 @@ __attribute__((constructor)) static void at_load(void) {
     hooks_set_up();
     if (recorder_start() && *recorder.folder) {
         at_quick_exit(at_quick);
-        if (join_is_rank()) {
-            struct shield shield;
-            process_lock(&shield);
-            process_open();
-            process_unlock(&shield);
-        }
+        if (join_is_rank())
+            process_has_data();
     }
     errno = saved_errno;
 }

@@ -80,11 +80,17 @@ void process_unlock(const struct shield *shield);
 /* Starts this process's data if it has none yet. Needs the lock. Returns false if it cannot. */
 bool process_open(void);
 
+/* The same, but it takes the lock itself. */
+bool process_has_data(void);
+
 /* The header of this process's data, or NULL if it has none. */
 struct process_header *process_header(void);
 
 /* Room for a record in the process's own arena, or NULL. Needs the lock. */
 void *process_reserve(enum record_type type, size_t size);
+
+/* Room for a record in an arena that the caller alone writes, or NULL. May take the lock. */
+void *process_reserve_in(struct arena *arena, enum record_type type, size_t size);
 
 /* Renews the latest anchor, so that a killed process still gives a good clock rate. */
 void process_anchor(void);

@@ -32,15 +32,7 @@ void thread_note_name(void) {
 }
 
 void *thread_reserve(struct thread *thread, enum record_type type, size_t size) {
-    void *record = arena_reserve(&thread->arena, type, size);
-    if (record || LOAD(process->store.header->full_errno))
-        return record;
-    struct shield shield;
-    process_lock(&shield);
-    store_extend(&process->store, &thread->arena, size);
-    process_unlock(&shield);
-    process_anchor();
-    return arena_reserve(&thread->arena, type, size);
+    return process_reserve_in(&thread->arena, type, size);
 }
 
 static struct thread *create(void) {

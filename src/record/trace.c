@@ -82,13 +82,11 @@ static void drain(struct trace_block *page) {
     if (!error) {
         /* Not the process's lock, so that a slow disk holds up no thread that only needs a name. */
         struct shield shield;
-        shield_raise(&shield);
-        lock_take(&process->trace_lock);
+        shield_lock(&shield, &process->trace_lock);
         error = append(page);
         if (error)
             STORE(process->trace_error, error);
-        lock_release(&process->trace_lock);
-        shield_lower(&shield);
+        shield_unlock(&shield, &process->trace_lock);
     }
     uint64_t lost = error ? count_events(page) : 0;
     release_page(page);

@@ -11,16 +11,8 @@ enum {
     WIDEST_STEP = 40
 };
 
-/* A run with no allocations needs no further pass over its processes. */
-static struct heap_peak peak_of(const struct report *report) {
-    const tally_list *totals = &report->tables.items[0]->rows.items[0].figures.counters;
-    return tally_get(totals, texts_find(&report->profile->counters, "alloc_bytes"))
-               ? heap_peak_of(report->profile)
-               : (struct heap_peak){0};
-}
-
 void heap_write(const struct report *report, const struct terminal *terminal) {
-    struct heap_peak peak = peak_of(report);
+    struct heap_peak peak = heap_peak_of(report->profile);
     FILE *stream = terminal->stream;
     if (!peak.known)
         return;
@@ -35,7 +27,7 @@ void heap_write(const struct report *report, const struct terminal *terminal) {
 }
 
 void render_json_heap(const struct report *report, FILE *stream) {
-    struct heap_peak peak = peak_of(report);
+    struct heap_peak peak = heap_peak_of(report->profile);
     if (!peak.known)
         return;
     fprintf(stream,

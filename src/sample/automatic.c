@@ -76,49 +76,39 @@ uint64_t automatic_region_begins(const char *name) {
     return phase_open(title, OPENER_TRIGGER);
 }
 
-static void take(struct shield *shield) {
-    shield_raise(shield);
-    lock_take(&metrics_lock);
-}
-
-static void release(const struct shield *shield) {
-    lock_release(&metrics_lock);
-    shield_lower(shield);
-}
-
 void automatic_set_metrics(bool on, double utilisation, double bandwidth) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &metrics_lock);
     metrics.on = on;
     metrics.utilisation = utilisation;
     metrics.bandwidth = bandwidth;
     if (!on)
         phase_close(metrics.ticket);
-    release(&shield);
+    shield_unlock(&shield, &metrics_lock);
 }
 
 void automatic_reading(takt_reading reading, bool from_program) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &metrics_lock);
     program_gives_readings |= from_program;
     if (from_program || !program_gives_readings)
         metric_update(&metrics, reading);
-    release(&shield);
+    shield_unlock(&shield, &metrics_lock);
 }
 
 bool automatic_wants_readings(void) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &metrics_lock);
     bool wanted = metrics.on && !program_gives_readings;
-    release(&shield);
+    shield_unlock(&shield, &metrics_lock);
     return wanted;
 }
 
 size_t automatic_history(takt_reading *readings, size_t room) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &metrics_lock);
     size_t count = metric_history(&metrics, readings, room);
-    release(&shield);
+    shield_unlock(&shield, &metrics_lock);
     return count;
 }
 

@@ -29,7 +29,7 @@ static struct control_request *map_request(void) {
 }
 
 void control_poll(void) {
-    if (!sampling_open_store())
+    if (!process_has_data())
         return;
     struct sampling_account *account = &process->store.header->sampling;
     if (!LOAD(sampling->request_sought) &&

@@ -38,7 +38,7 @@ static void take_sample(const struct delivery *delivery) {
         source_upgrade(&thread->source);
         sampling_unlock(&shield);
     }
-    if (!weight || !LOAD(recorder.enabled) || !recorder_start() || !sampling_open_store())
+    if (!weight || !LOAD(recorder.enabled) || !recorder_start() || !process_has_data())
         return;
     control_poll();
     struct phase_record *phase = ACQUIRE(sampling->phase);
@@ -105,7 +105,7 @@ static bool is_handler(const struct sigaction *action) {
 static void explain(void) {
     static bool explained;
     char shown[SHOWN_SIZE];
-    if (!__atomic_exchange_n(&explained, true, __ATOMIC_RELAXED) && sampling_open_store())
+    if (!__atomic_exchange_n(&explained, true, __ATOMIC_RELAXED) && process_has_data())
         warn(INCIDENT_ROOM,
              "'%s' took SIGURG, which the sampler needs, and was not sampled after that",
              text_escape(process->store.header->program, shown, sizeof shown));

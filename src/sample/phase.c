@@ -30,15 +30,8 @@ static struct phase_record *record_for(const struct name_record *name) {
         incident(INCIDENT_TOO_MANY_PHASES);
     if (phase && phase->generation == generation)
         return phase;
-    phase = arena_reserve(&sampling->phase_arena, (enum record_type)RECORD_PHASE, sizeof *phase);
-    if (!phase) {
-        struct shield shield;
-        process_lock(&shield);
-        store_extend(&process->store, &sampling->phase_arena, sizeof *phase);
-        process_unlock(&shield);
-        phase =
-            arena_reserve(&sampling->phase_arena, (enum record_type)RECORD_PHASE, sizeof *phase);
-    }
+    phase =
+        process_reserve_in(&sampling->phase_arena, (enum record_type)RECORD_PHASE, sizeof *phase);
     if (!phase)
         return NULL;
     phase->name = name->id;
@@ -63,7 +56,7 @@ static void end_record(void) {
 
 uint64_t phase_open(const char *text, enum opener opener) {
     if (!sampling_start() || !LOAD(recorder.enabled) ||
-        (opener == OPENER_TRIGGER && phase_ticket()) || !sampling_open_store())
+        (opener == OPENER_TRIGGER && phase_ticket()) || !process_has_data())
         return 0;
     const struct name_record *name = name_intern_bounded(text, 0);
     struct shield shield;

@@ -135,11 +135,6 @@ static void *serve(void *unused) {
     return NULL;
 }
 
-static void take(struct shield *shield) {
-    shield_raise(shield);
-    lock_take(&poller.lock);
-}
-
 /* Tells the thread of a change, starting it if it is `needed`. It inherits our blocked signals. */
 static int release(const struct shield *shield, bool needed) {
     pthread_t thread;
@@ -169,7 +164,7 @@ int poller_add_rule(const char *name, takt_predicate start, takt_predicate stop,
         return -ENOMEM;
     *rule = (struct rule){NULL, memcpy(rule + 1, name, size), start, stop, .data = data};
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     struct rule **last = &poller.rules;
     while (*last)
         last = &(*last)->next;
@@ -187,7 +182,7 @@ int poller_monitor(bool on) {
     if (on && !__atomic_exchange_n(&registered, true, __ATOMIC_RELAXED))
         atexit(stop_at_exit);
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     STORE(poller.monitoring, on);
     int error = release(&shield, on);
     if (!on && !in_predicate) {
@@ -204,7 +199,7 @@ static int add_window(struct window **list, struct window made) {
         return -ENOMEM;
     *window = made;
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     bool running = list == &poller.timed || poller.windowing;
     struct window **last = list;
     while (*last)
@@ -229,7 +224,7 @@ int poller_add_timed(int64_t delay_ns, int64_t duration_ns) {
 
 int poller_windows(bool on) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     for (struct window *window = poller.windows; window && on != poller.windowing;
          window = window->next) {
@@ -244,7 +239,7 @@ int poller_windows(bool on) {
 
 int poller_add_chore(int64_t interval_ns, void (*chore)(void)) {
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     size_t count = poller.chore_count;
     if (count == COUNT_OF(poller.chores)) {
         release(&shield, false);
@@ -260,7 +255,7 @@ int poller_add_chore(int64_t interval_ns, void (*chore)(void)) {
 int poller_listen(void) {
     control_poll(); /* It opens files the first time, which must not race with the program. */
     struct shield shield;
-    take(&shield);
+    shield_lock(&shield, &poller.lock);
     STORE(poller.listening, true);
     return release(&shield, true);
 }

@@ -9,14 +9,7 @@
 
 static bool add_record(struct stacks *stacks) {
     struct stacks_record *record =
-        arena_reserve(&stacks->arena, (enum record_type)RECORD_STACKS, sizeof *record);
-    if (!record && !LOAD(process->store.header->full_errno)) {
-        struct shield shield;
-        process_lock(&shield);
-        store_extend(&process->store, &stacks->arena, sizeof *record);
-        process_unlock(&shield);
-        record = arena_reserve(&stacks->arena, (enum record_type)RECORD_STACKS, sizeof *record);
-    }
+        process_reserve_in(&stacks->arena, (enum record_type)RECORD_STACKS, sizeof *record);
     if (!record)
         return false;
     arena_publish(&stacks->arena);

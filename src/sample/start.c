@@ -63,7 +63,7 @@ static void spare_thread_sanitizer(void) {
         return;
     recorder.settings.sample = SAMPLE_OFF;
 #ifndef __SANITIZE_THREAD__ /* Such a build would say it of every program. */
-    if (sampling_open_store())
+    if (process_has_data())
         warn(INCIDENT_ROOM, "a program built with ThreadSanitizer is not sampled, since that can "
                             "block its signals");
 #endif

@@ -18,21 +18,9 @@ bool sampling_start(void) {
 }
 
 void sampling_lock(struct shield *shield) {
-    shield_raise(shield);
-    lock_take(&sampling->lock);
+    shield_lock(shield, &sampling->lock);
 }
 
 void sampling_unlock(const struct shield *shield) {
-    lock_release(&sampling->lock);
-    shield_lower(shield);
-}
-
-bool sampling_open_store(void) {
-    if (process_header())
-        return true;
-    struct shield shield;
-    process_lock(&shield);
-    bool open = process_open();
-    process_unlock(&shield);
-    return open;
+    shield_unlock(shield, &sampling->lock);
 }

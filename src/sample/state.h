@@ -48,6 +48,3 @@ bool sampling_start(void);
 
 void sampling_lock(struct shield *shield);
 void sampling_unlock(const struct shield *shield);
-
-/* Starts this process's data if it has none yet. Returns false if it cannot. */
-bool sampling_open_store(void);

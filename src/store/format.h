@@ -130,6 +130,11 @@ enum record_type {
     LAST_OPTIONAL_RECORD = 0x1ff,
 };
 
+/* Each feature has a run of 16 optional types. This gives a bit for each run. */
+ALWAYS_INLINE uint32_t record_family(uint32_t type) {
+    return UINT32_C(1) << (type - FIRST_OPTIONAL_RECORD) / 16;
+}
+
 struct record {
     uint32_t type;
     uint32_t size;
