@@ -23,10 +23,12 @@ from .ranks import ranks_section
 from .sampling import edges_section, sampling_section
 from .speed import speed_section
 from .table import Section
+from .tasks import task_memory_section, tasks_section
 from .tools import Caliper, Gptl, Tracy, Uftrace
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section,
-                 "mpi": mpi_section, "ranks": ranks_section, "gate": gate_section}
+                 "mpi": mpi_section, "ranks": ranks_section, "tasks": tasks_section,
+                 "task-memory": task_memory_section, "gate": gate_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 

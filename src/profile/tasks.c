@@ -255,7 +255,7 @@ struct task_summary *tasks_summarise(struct profile *profile) {
     struct task_summary *summary = job_alloc(profile->job, 1, sizeof *summary);
     struct map kinds = {0};
     FOR_EACH (source, profile->sources) {
-        struct loaded *loaded = profile_load(profile, source);
+        struct loaded *loaded = profile_load_with(profile, source, RECORD_TASK_PEAKS);
         if (!loaded)
             continue;
         gather(&(struct gathering){profile, summary, loaded, &kinds, .first = UINT64_MAX});
