@@ -27,7 +27,7 @@ static void note(const struct gathering *gathering, enum change_kind kind, uint3
     size_t runs = comparison->sides.before + comparison->sides.after;
     uint64_t key = (uint64_t)row << 32 | name;
     uint32_t index = map_get(&comparison->by_key[kind], key);
-    if (index == NONE) {
+    if (index >= comparison->changes.count) {
         index = (uint32_t)comparison->changes.count;
         map_put(job, &comparison->by_key[kind], key, index);
         struct change made = {kind, row, .name = name};

@@ -50,7 +50,7 @@ static struct whereabouts locate(struct profile *profile, struct loaded *loaded,
     if (at == NONE)
         return found;
     found.waited_ns = loaded_ns(loaded, (double)(loaded->end_ticks - (uint64_t)~nodes[at].stamp));
-    const char *names[LONGEST_PATH];
+    const char *names[LONGEST_PATH] = {0};
     size_t depth = nodes[at].depth;
     for (size_t count = 0; at != NONE && count < MIN(depth, LONGEST_PATH); at = nodes[at].above)
         if (nodes[at].kind != NODE_LINK) {
@@ -117,7 +117,8 @@ static void subtract(struct look *look, const struct live_memory *before,
         *ARRAY_PUSH(after->job, after->marks) = now;
         uint32_t known = map_get(&before->by_path, keys[i]);
         struct live_mark then = {0};
-        if (known != NONE && before->marks.items[known].calls <= now.calls) /* Else it was reset. */
+        if (known < before->marks.count &&
+            before->marks.items[known].calls <= now.calls) /* Else it was reset. */
             then = before->marks.items[known];
         look->recent[i] =
             (struct live_mark){now.calls - then.calls, MAX(now.total_ns - then.total_ns, 0),
@@ -139,7 +140,7 @@ static int by_recent_time(const void *left, const void *right, void *data) {
 
 static void add_region(struct sheet *sheet, const struct look *look, uint32_t index) {
     const struct row *rows = look->table->rows.items;
-    const char *names[LONGEST_PATH];
+    const char *names[LONGEST_PATH] = {0};
     size_t count = 0;
     for (const struct row *row = &rows[index]; row->depth && count < LONGEST_PATH;
          row = &rows[row->parent])

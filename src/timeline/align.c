@@ -98,9 +98,8 @@ static bool project(struct solution *hosts, const struct crossing *all, size_t c
 
 void align_clocks(struct job *job, struct clocks *clocks, struct crossing *crossings,
                   size_t count) {
-    if (!count)
+    if (!count || !(count = keep_hulls(crossings, count)))
         return;
-    count = keep_hulls(crossings, count);
     size_t host_count = clocks->hosts.count;
     struct solution *hosts = job_alloc(job, host_count, sizeof *hosts);
     for (size_t left = MIN(host_count, MOST_STEPS / count + 1); left; left--)

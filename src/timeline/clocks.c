@@ -21,7 +21,7 @@ static uint32_t add_process(struct clocks *clocks, struct map *by_machine, struc
     uint64_t key = hash_text(header->host, strlen(header->host)) +
                    hash_word(header->identity.boot + header->clock);
     uint32_t index = map_get(by_machine, key);
-    if (index == NONE) {
+    if (index >= clocks->hosts.count) {
         index = (uint32_t)clocks->hosts.count;
         map_put(profile->job, by_machine, key, index);
         *ARRAY_PUSH(profile->job, clocks->hosts) =

@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
         if (strchr(argv[i], '/')) {
             CHECK((library = dlopen(argv[i], binding | RTLD_LOCAL)));
         } else if (strcmp(argv[i], "close") == 0) {
-            CHECK(dlclose(library) == 0);
+            CHECK(library && dlclose(library) == 0);
         } else {
             int (*function)(void) = (int (*)(void))dlsym(library, argv[i]);
             CHECK(function);

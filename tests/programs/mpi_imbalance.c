@@ -18,7 +18,7 @@ static void start(void) {
 static void wait_for_all(int latency_ms) {
     MPI_Request barrier = MPI_Request_f2c(start_barrier());
     delay_barrier(latency_ms);
-    MPI_Wait(&barrier, &(MPI_Status){0});
+    MPI_Wait(&barrier, &(MPI_Status){0}); /* NOLINT(*MPI-Checker): it knows no MPI_Ibarrier. */
 }
 
 /* Rank 2 sweeps for 70 ms a step and the others for 10. Each sends to the next. */

@@ -11,10 +11,10 @@ enum {
 static const char *taken(void) {
     static char letters[4];
     takt_response *response = takt_inbox_take(1);
-    strcpy(letters, response ? "" : "-");
+    snprintf(letters, sizeof letters, "%s", response ? "" : "-");
     for (uint32_t id = A; id <= C; id++)
         if (takt_response_has(response, id))
-            strcat(letters, (char[]){(char)('A' + id - A), 0});
+            memcpy(strchr(letters, 0), (char[]){(char)('A' + id - A), 0}, 2);
     CHECK(!response || takt_response_count(response) == (int)strlen(letters));
     takt_response_free(response);
     return letters;
@@ -94,9 +94,9 @@ static void s5_3_bytes(void) {
     for (size_t cut = 0; cut < size; cut++)
         CHECK(takt_requests_decode(set, bytes + 1, cut) == -EBADMSG && strstr(takt_error(), "cut"));
     for (size_t bit = 0; bit < 8 * size; bit++) {
-        bytes[1 + bit / 8] ^= 1U << bit % 8;
+        ((unsigned char *)bytes)[1 + bit / 8] ^= 1U << bit % 8;
         CHECK(takt_requests_decode(set, bytes + 1, size) == -EBADMSG);
-        bytes[1 + bit / 8] ^= 1U << bit % 8;
+        ((unsigned char *)bytes)[1 + bit / 8] ^= 1U << bit % 8;
     }
     CHECK(takt_requests_count(set) == 1 && *nth(set, 0).ids == C);
     OK(takt_requests_decode(set, bytes + 1, size));
@@ -192,7 +192,7 @@ static void s5_8_empty_responses(void) {
 }
 
 static void note_origin(const takt_response *response, void *origins) {
-    strcat(origins, (char[]){(char)takt_response_origin(response), 0});
+    memcpy(strchr(origins, 0), (char[]){(char)takt_response_origin(response), 0}, 2);
 }
 
 static void s5_9_priorities(void) {
