@@ -190,3 +190,9 @@ def test_force_keeps_the_profile_when_the_command_is_mistyped(takt, command):
     before = (takt.folder / "kept.takt" / "takt.run").read_bytes()
     takt("run", "--force", "-o", "kept.takt", "--", command, status=127)
     assert (takt.folder / "kept.takt" / "takt.run").read_bytes() == before
+
+
+def test_letters_can_be_joined(takt):
+    takt("run", "-qo", "p.takt", "--", "true")
+    assert takt("run", "-qfop.takt", "--", "true").stderr == ""
+    assert takt.report(profile="p.takt")["command"] == "true"

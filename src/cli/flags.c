@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,11 @@ char **flags_parse(struct job *job, const struct command *command, const struct 
             return NULL;
         } else {
             struct flag flag = find_flag(job, command, groups, word);
+            if (flag.row->type == OPTION_SWITCH && word[1] != '-' &&
+                isalpha((unsigned char)word[2])) {
+                *words-- = job_format(job, "-%s", word + 2); /* The rest of "-qf" is read next. */
+                flag.value = NULL;
+            }
             if (!flag.value)
                 flag.value = flag.row->type == OPTION_SWITCH ? "1" : *++words;
             if (!flag.value || !*flag.value || strcmp(flag.value, "--") == 0)
