@@ -57,9 +57,10 @@ static int by_size(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/* How much longer than usual the regions took in a run: the median over the large ones. */
-static double slowdown_of(const struct comparison *comparison, size_t run, double least) {
-    enum change_kind kind = comparison->judges_functions ? CHANGE_FUNCTION : CHANGE_REGION;
+/* How much longer than usual a run took: the median over the large rows of one kind, or NaN. */
+static double slowdown_of(const struct comparison *comparison, enum change_kind kind, size_t run) {
+    double least =
+        typical_time(comparison->job, comparison->busy_ns, comparison->sides.before) / 100;
     ARRAY(double) ratios = {0};
     FOR_EACH (change, comparison->changes) {
         double usual = change->typical[MEASURE_SELF][0];
@@ -68,10 +69,7 @@ static double slowdown_of(const struct comparison *comparison, size_t run, doubl
     }
     size_t count = ratios.count;
     if (count < LEAST_YARDSTICKS)
-        job_fail(comparison->job, EINVAL,
-                 "--relative needs %d %ss that are in every run and each take over 1%% of it, "
-                 "and there %s %zu",
-                 LEAST_YARDSTICKS, change_kind_words[kind], count == 1 ? "is" : "are", count);
+        return NAN;
     qsort(ratios.items, count, sizeof *ratios.items, by_size);
     return (ratios.items[count / 2] + ratios.items[(count - 1) / 2]) / 2;
 }
@@ -79,15 +77,22 @@ static double slowdown_of(const struct comparison *comparison, size_t run, doubl
 static void take_out_the_machine(struct comparison *comparison) {
     struct job *job = comparison->job;
     struct sides sides = comparison->sides;
-    size_t runs = sides.before + sides.after;
-    double least = typical_time(job, comparison->busy_ns, sides.before) / 100;
-    double *factors = job_alloc(job, runs, sizeof *factors);
-    for (size_t run = 0; run < runs; run++)
-        factors[run] = slowdown_of(comparison, run, least);
-    FOR_EACH (change, comparison->changes)
-        for (size_t at = 0; change->kind != CHANGE_COUNTER && at < MEASURES * runs; at++)
-            if (at / runs != MEASURE_CALLS)
-                change->values[at / runs][at % runs] /= factors[at % runs];
+    enum change_kind kind = comparison->judges_functions ? CHANGE_FUNCTION : CHANGE_REGION;
+    double *factors = job_alloc(job, sides.before + sides.after, sizeof *factors);
+    for (size_t run = 0; run < sides.before + sides.after; run++) {
+        factors[run] = slowdown_of(comparison, kind, run);
+        if (isnan(factors[run]))
+            job_fail(job, EINVAL,
+                     "--relative needs %d %ss that are in every run and each take over 1%% of it",
+                     LEAST_YARDSTICKS, change_kind_words[kind]);
+        /* Samples count CPU time, which waiting for a busy machine does not lengthen. */
+        double sampled = slowdown_of(comparison, CHANGE_FUNCTION, run);
+        FOR_EACH (change, comparison->changes)
+            for (size_t i = 0; change->kind != CHANGE_COUNTER && i < MEASURES; i++)
+                if (i != MEASURE_CALLS)
+                    change->values[i][run] /=
+                        change->kind == CHANGE_FUNCTION && !isnan(sampled) ? sampled : factors[run];
+    }
     comparison->machine_slowdown = typical_time(job, factors + sides.before, sides.after) /
                                    typical_time(job, factors, sides.before);
     summarise(comparison);
