@@ -19,6 +19,15 @@ build() {
     quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)"
 }
 
+# Installs the npm packages of tests/readers in build/readers, unless they are there already.
+install_readers() {
+    cmp -s tests/readers/package-lock.json build/readers/installed.json && return
+    mkdir -p build/readers
+    cp tests/readers/package{,-lock}.json build/readers
+    quietly npm ci --prefix build/readers --ignore-scripts --no-audit --no-fund &&
+        cp tests/readers/package-lock.json build/readers/installed.json
+}
+
 # run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
     (cd "$1" && ctest --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}")

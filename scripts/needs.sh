@@ -16,7 +16,7 @@ packages_of() {
         ;;
     full) echo chromium npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file ;;
     cross) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
-    lint) echo git clang-format clang-tidy shellcheck flake8 mypy ;;
+    lint) echo git clang-format clang-tidy shellcheck flake8 mypy npm ;;
     *) return 1 ;;
     esac
 }

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import decimal
 import json
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 from conftest import require
 
 READERS = Path(__file__).resolve().parent / "readers"
+INSTALLED = Path(os.environ.get("TEST_READERS") or READERS.parent.parent / "build" / "readers")
 TIMELINES = ["perfetto", "chrome"]
 
 

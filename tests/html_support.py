@@ -2,18 +2,14 @@
 import collections
 import html.parser
 import json
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from conftest import Report, Takt, require
-from export_support import READERS
-
-INSTALLED = Path(os.environ.get("TEST_READERS") or READERS.parent.parent / "build" / "readers")
+from export_support import INSTALLED, READERS
 
 AWKWARD_NAMES = ["</script><img src=x>", "<!--<script>", "&lt;b&gt; \"'`${x}", "__proto__"]
 

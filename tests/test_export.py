@@ -12,14 +12,12 @@ import re
 import signal
 import subprocess
 import urllib.parse
-from pathlib import Path
 
 import pytest
 
 from conftest import TAKT, require, unsanitized
-from export_support import READERS, TIMELINES, Thread, export, raw, timeline_of
+from export_support import INSTALLED, READERS, TIMELINES, Thread, export, raw, timeline_of
 
-INSTALLED = Path(os.environ.get("TEST_READERS") or READERS.parent.parent / "build" / "readers")
 TREES = ["pprof", "folded"]
 
 AWKWARD = [

@@ -9,11 +9,12 @@ import statistics
 import pytest
 
 from conftest import SANITIZER, Report, unsanitized
+from html_support import Page
 from programs.report_play import (KILL, MS, S, begin, command, count, end, play, region, table,
                                   text, thread, tick)
 
 GIB = 2**30
-TEXT, CSV, JSON = range(3)
+TEXT, CSV, JSON, HTML = range(4)
 
 
 def solver(sweep_ms, *more):
@@ -185,6 +186,11 @@ def group(takt, build):
 
 def group_report(group, scripts, *options):
     return Report(json.loads(group("print", scripts, JSON, *options).stdout))
+
+
+def test_a_group_writes_a_page(takt, group):
+    (takt.folder / "page").write_text(group("print", UNEVEN, HTML).stdout)
+    assert Page(takt.folder / "page").report.rows == group_report(group, UNEVEN).rows != {}
 
 
 @pytest.mark.parametrize("size", [2, 3, 4, 5, 7, 8, 13])

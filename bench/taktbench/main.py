@@ -18,6 +18,7 @@ from .footprint import memory_section, startup_section
 from .gate import gate_section
 from .heap import heap_section
 from .mpi import mpi_section
+from .page import page_section
 from .process import Failure, progress, run
 from .ranks import ranks_section
 from .sampling import edges_section, sampling_section
@@ -28,7 +29,7 @@ from .tools import Caliper, Gptl, Tracy, Uftrace
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section,
                  "mpi": mpi_section, "ranks": ranks_section, "tasks": tasks_section,
-                 "task-memory": task_memory_section, "gate": gate_section}
+                 "task-memory": task_memory_section, "gate": gate_section, "page": page_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 

@@ -67,7 +67,8 @@ def measure(shop: Workshop, section: Section, label: str, profile: Path,
     if not chromium or not (MODULES / "playwright-core").is_dir():
         section.skip("  in a browser", "needs Chromium and what scripts/test --full installs")
         return
-    opening, *answers = map(min, zip(*(browse(page, actions, chromium) for _ in range(3))))
+    visits = [browse(page, actions, chromium) for _ in range(3)]
+    opening, *answers = [min(visit[i] for visit in visits) for i in range(len(visits[0]))]
     section.judge(["  opening, ms", number(opening)], [(opening, MOST_OPENING_MS, "")])
     section.judge([f"  the slowest of {len(answers)} actions, ms", number(max(answers))],
                   [(max(answers), MOST_ANSWER_MS, "")])
