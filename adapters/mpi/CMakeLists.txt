@@ -1,6 +1,5 @@
 # libtakt-mpi.so has the entry points and knows no MPI. It loads libtakt-mpi-KIND.so, which has the
 # wrappers for one MPI's binary interface, once the program calls that MPI.
-include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)
 include(calls.cmake)
 takt_read_calls(${CMAKE_CURRENT_SOURCE_DIR}/calls.txt ${CMAKE_CURRENT_BINARY_DIR})
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
