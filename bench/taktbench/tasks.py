@@ -42,9 +42,11 @@ def tasks_section(shop: Workshop, effort: Effort) -> Section:
     section = Section("A task's life, from its creation to its completion, as a ratio to the floor",
                       ["Case", "Best", "Median", "ns", "To one thread"])
     alone: dict[str, float] = {}
-    for title, mode, threads, target in CASES:
-        progress(f"tasks: {title}")
-        runs = [run_tasks(shop, mode, threads, BATCH) for _ in range(effort.runs)]
+    progress("tasks")
+    # The cases take turns, so that a busy moment falls on all of them.
+    turns = [[run_tasks(shop, mode, threads, BATCH) for _, mode, threads, _ in CASES]
+             for _ in range(effort.runs)]
+    for (title, mode, _, target), runs in zip(CASES, zip(*turns)):
         ratios = [run["task_ns"] / run["floor_ns"] for run in runs]
         best = min(ratios)
         slowdown = best / alone[mode] if mode in alone else None

@@ -1,6 +1,7 @@
 /* The calls for adapters that reach the recorder's own state. */
 #include "adapter/adapter.h"
 
+#include "record/counter.h"
 #include "record/names.h"
 #include "record/process.h"
 #include "record/thread.h"
@@ -47,6 +48,20 @@ void *takt_adapter_record(uint32_t type, const void *bytes, size_t size) {
     }
     process_unlock(&shield);
     return record;
+}
+
+static NOINLINE void count_singly(takt_counter *count, takt_counter *sum, int64_t amount) {
+    takt_counter_add(count, 1);
+    takt_counter_add(sum, amount);
+}
+
+void takt_adapter_count(takt_counter *count, takt_counter *sum, int64_t amount) {
+    struct thread *thread = this_thread;
+    uintptr_t cursor = thread->cursor;
+    if (!GATE_OPEN(thread->counter_gate, cursor) ||
+        !counter_add_pair(counter_slot_at(thread, count->slot), counter_slot_at(thread, sum->slot),
+                          cursor, (uint64_t)amount))
+        count_singly(count, sum, amount);
 }
 
 void takt_adapter_warn(const char *format, ...) {

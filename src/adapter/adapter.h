@@ -31,6 +31,10 @@ EXPORT uint32_t takt_adapter_node(void);
  * where it is, and the caller may go on changing it, an aligned word at a time. */
 EXPORT void *takt_adapter_record(uint32_t type, const void *bytes, size_t size);
 
+/* Adds 1 to the first counter and `amount` to the second, in half the time of two calls. Neither
+ * may be NULL, and no signal handler may add to them. */
+EXPORT void takt_adapter_count(takt_counter *count, takt_counter *sum, int64_t amount);
+
 /* Puts a warning in the profile, and prints it unless `takt run` will. */
 EXPORT void takt_adapter_warn(const char *format, ...) PRINTF(1, 2);
 

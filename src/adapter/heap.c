@@ -144,15 +144,10 @@ ALWAYS_INLINE void count(bool allocates, size_t size) {
     enum heap_counter first = allocates ? HEAP_ALLOC_COUNT : HEAP_FREE_COUNT;
     struct counter_slot *blocks = counter_slot_at(thread, LOAD(slots[first]));
     struct counter_slot *bytes = counter_slot_at(thread, LOAD(slots[first + 1]));
-    if (UNLIKELY(blocks->cursor != cursor || bytes->cursor != cursor)) {
+    if (counter_add_pair(blocks, bytes, cursor, size))
+        note_drift(thread, allocates, size);
+    else
         (blocks->cursor ? count_elsewhere : count_the_long_way)(allocates, size);
-        return;
-    }
-    blocks->total++;
-    blocks->cell->value++;
-    bytes->total += size;
-    bytes->cell->value = (int64_t)((uint64_t)bytes->cell->value + size);
-    note_drift(thread, allocates, size);
 }
 
 void takt_adapter_allocated(size_t size) {

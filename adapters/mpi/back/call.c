@@ -12,7 +12,7 @@ static NOINLINE void function_prepare(struct function *function) {
     STORE(function->ready, true);
 }
 
-void counters_prepare(enum tally tally) {
+takt_counter *counters_prepare(enum tally tally) {
     static const char *const names[TALLIES][2] = {
         [TALLY_SEND] = {"send_count", "send_bytes"},
         [TALLY_RECEIVE] = {"recv_count", "recv_bytes"},
@@ -20,29 +20,42 @@ void counters_prepare(enum tally tally) {
         [TALLY_ONE_SIDED] = {"rma_count", "rma_bytes"},
         [TALLY_IO] = {"io_count", "io_bytes"},
     };
-    for (size_t i = 0; i < 2; i++)
-        PUBLISH(counters[tally][i], takt_counter_get(names[tally][i]));
+    takt_counter *made = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        if (!(made = takt_counter_get(names[tally][i])))
+            return NULL;
+        PUBLISH(counters[tally][i], made);
+    }
+    return made;
 }
 
-void *call_begin(struct call *call, struct function *function) {
-    void *target = LOAD(function->next);
-    if (UNLIKELY(goes_direct)) {
-        goes_direct = false;
-        target = LOAD(function->direct);
-    }
-    *call = (struct call){function, !inside_mpi, false};
-    if (UNLIKELY(inside_mpi))
-        return target;
+static NOINLINE void begin_in_general(struct call *call, struct function *function) {
+    *call = (struct call){function, goes_direct ? LOAD(function->direct) : LOAD(function->next),
+                          .outermost = !inside_mpi};
+    goes_direct = false;
+    if (inside_mpi)
+        return;
     inside_mpi = true;
-    if (UNLIKELY(!ACQUIRE(world.started))) /* MPI_Init may have gone past the wrappers. */
+    if (!ACQUIRE(world.started)) /* MPI_Init may have gone past the wrappers. */
         world_start();
     if (takt_wants_(0)) {
         call->counts = true;
-        if (UNLIKELY(!LOAD(function->ready)))
+        if (!LOAD(function->ready))
             function_prepare(function);
         takt_site_begin_(&function->site);
     }
-    return target;
+}
+
+/* Both ways end in a jump, so no register needs saving. */
+void call_begin(struct call *call, struct function *function) {
+    if (UNLIKELY(goes_direct || inside_mpi || !LOAD(function->ready) || !ACQUIRE(world.started) ||
+                 !takt_wants_(0))) {
+        begin_in_general(call, function);
+        return;
+    }
+    inside_mpi = true;
+    *call = (struct call){function, LOAD(function->next), true, true};
+    takt_site_begin_(&function->site);
 }
 
 void call_end(const struct call *call) {

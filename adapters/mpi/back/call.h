@@ -15,6 +15,7 @@ struct function {
 /* What MPI or the program's callbacks call from inside another call is not counted. */
 struct call {
     struct function *function;
+    void *target; /* What the call goes on to. */
     bool outermost;
     bool counts;
 };
@@ -35,17 +36,16 @@ extern THREAD_LOCAL bool goes_direct;
 
 extern takt_counter *counters[TALLIES][2];
 
-void counters_prepare(enum tally tally);
+/* Returns the second, or NULL if either could not be made. */
+takt_counter *counters_prepare(enum tally tally);
 
-/* Returns the function that the call goes on to. */
-void *call_begin(struct call *call, struct function *function);
+void call_begin(struct call *call, struct function *function);
 void call_end(const struct call *call);
 
 ALWAYS_INLINE void tally_add(enum tally tally, int64_t bytes) {
-    if (UNLIKELY(!ACQUIRE(counters[tally][1])))
-        counters_prepare(tally);
-    (takt_counter_add)(LOAD(counters[tally][0]), 1);
-    (takt_counter_add)(LOAD(counters[tally][1]), bytes);
+    takt_counter *sum = ACQUIRE(counters[tally][1]);
+    if (LIKELY(sum) || (sum = counters_prepare(tally)))
+        takt_adapter_count(LOAD(counters[tally][0]), sum, bytes);
 }
 
 void collected(int64_t bytes);

@@ -53,11 +53,43 @@ bool library_attach(void *handle) {
     return ACQUIRE(mpi.handle) == handle;
 }
 
-int64_t bytes_of(MPI_Count count, MPI_Datatype type) {
+static bool is_predefined(MPI_Datatype type) {
+#ifdef OPEN_MPI
+    int counts[3];
+    int combiner = MPI_COMBINER_DUP;
+    mpi.Type_get_envelope(type, &counts[0], &counts[1], &counts[2], &combiner);
+    return combiner == MPI_COMBINER_NAMED;
+#else
+    /* Asking MPICH is an error for a type that was made with large counts. */
+    return (uint32_t)type >> 24 == (uint32_t)MPI_BYTE >> 24;
+#endif
+}
+
+/* Only a predefined type's size is kept, as another's handle may be freed and given out again. */
+static THREAD_LOCAL struct {
+    MPI_Datatype type;
+    MPI_Count size;
+    MPI_Datatype derived; /* The latest that is known to be no predefined one. */
+} latest;
+
+static NOINLINE int64_t ask_bytes(MPI_Count count, MPI_Datatype type) {
     MPI_Count size = 0;
-    if (count > 0)
-        mpi.Type_size_x(type, &size);
-    return (int64_t)((uint64_t)count * (uint64_t)MAX(size, 0));
+    mpi.Type_size_x(type, &size);
+    size = MAX(size, 0);
+    if (type != latest.derived && is_predefined(type)) {
+        latest.type = type;
+        latest.size = size;
+    } else {
+        latest.derived = type;
+    }
+    return (int64_t)((uint64_t)count * (uint64_t)size);
+}
+
+int64_t bytes_of(MPI_Count count, MPI_Datatype type) {
+    if (UNLIKELY(count <= 0))
+        return 0;
+    return LIKELY(type == latest.type) ? (int64_t)((uint64_t)count * (uint64_t)latest.size)
+                                       : ask_bytes(count, type);
 }
 
 int64_t operand_bytes(MPI_Op op, MPI_Count count, MPI_Datatype type) {

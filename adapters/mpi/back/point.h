@@ -23,8 +23,8 @@ ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag) {
 }
 
 ALWAYS_INLINE void count_message(bool sends, int32_t peer, int64_t bytes) {
-    tally_add(sends ? TALLY_SEND : TALLY_RECEIVE, bytes);
     world_count(sends, peer, bytes);
+    tally_add(sends ? TALLY_SEND : TALLY_RECEIVE, bytes);
 }
 
 void sent(const struct call *call, MPI_Comm comm, int peer, MPI_Count count, MPI_Datatype type);

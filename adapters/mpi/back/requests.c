@@ -216,13 +216,13 @@ bool has_statuses(int result) {
     return result == MPI_SUCCESS || is_of_class(result, MPI_ERR_IN_STATUS);
 }
 
-void waiting_end(const struct call *call, struct waiting *waiting, int result, int done,
-                 const int *indices) {
+ALWAYS_INLINE void settle(const struct call *call, struct waiting *waiting, int count, int result,
+                          int done, const int *indices) {
     if (UNLIKELY(!has_statuses(result)))
         done = 0;
     for (int k = 0; k < done; k++) {
         int i = indices ? indices[k] : k;
-        if (i < 0 || i >= waiting->count || !waiting->taken[i].home)
+        if (i < 0 || i >= count || !waiting->taken[i].home)
             continue;
         const MPI_Status *status = &waiting->statuses[k];
         int outcome = result == MPI_SUCCESS ? MPI_SUCCESS : status->MPI_ERROR;
@@ -231,16 +231,30 @@ void waiting_end(const struct call *call, struct waiting *waiting, int result, i
         if (outcome == MPI_SUCCESS || !is_of_class(outcome, MPI_ERR_PENDING))
             waiting->taken[i].pending.active = false;
     }
-    for (int i = 0; i < waiting->count; i++) {
+    for (int i = 0; i < count; i++) {
         struct taken *taken = &waiting->taken[i];
         if (taken->home && waiting->requests[i] == mpi.no_request)
             discard(&taken->pending);
         else if (taken->home)
             *taken->home = taken->pending;
     }
-    if (waiting->taken != waiting->few_taken) {
+    if (count > FEW_REQUESTS) {
         takt_adapter_own_begin();
         free(waiting->taken);
         takt_adapter_own_end();
     }
+}
+
+static NOINLINE void settle_any(const struct call *call, struct waiting *waiting, int result,
+                                int done, const int *indices) {
+    settle(call, waiting, waiting->count, result, done, indices);
+}
+
+/* A wait for one request gets a copy of the code that has no loops. */
+void waiting_end(const struct call *call, struct waiting *waiting, int result, int done,
+                 const int *indices) {
+    if (waiting->count == 1 && result == MPI_SUCCESS && done == 1 && !indices)
+        settle(call, waiting, 1, MPI_SUCCESS, 1, NULL);
+    else
+        settle_any(call, waiting, result, done, indices);
 }

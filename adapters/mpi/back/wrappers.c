@@ -25,9 +25,9 @@
     static struct function function_##name = {.site = {0, "MPI_" #name}, .kind = MPI_CALL_##sort}; \
     static NOINLINE int wrap_##name parameters {                                                   \
         __attribute__((cleanup(call_end))) struct call call;                                       \
-        int(*real) parameters = (int(*) parameters)call_begin(&call, &function_##name);            \
+        call_begin(&call, &function_##name);                                                       \
         before;                                                                                    \
-        int result = real arguments;                                                               \
+        int result = ((int(*) parameters)call.target)arguments;                                    \
         if (LIKELY(result == MPI_SUCCESS)) {                                                       \
             after;                                                                                 \
         }                                                                                          \
