@@ -125,6 +125,17 @@ def test_one_bad_run_on_each_side_hides_nothing_and_fakes_nothing(takt, record):
         "main/check": "slower"}
 
 
+def test_the_shortest_calls_show_what_interruptions_hide(takt, record):
+    def runs(call_ms, *interruptions_ms):
+        return [record(extra=region("step", int(call_ms * MS)) * 99 + region("step", ms * MS))
+                for ms in interruptions_ms]
+
+    before = runs(5, 10, 150, 300, 450, 600)
+    for call_ms, verdict in (5, "noise"), (6, "slower"):
+        after = runs(call_ms, 60, 200, 350, 500, 650)
+        assert diff(takt, *before, "--vs", *after)["rows"]["step"]["verdict"] == verdict
+
+
 def test_a_slower_machine_is_taken_out_on_request(takt, record):
     before, slow, both = record(), record(scale=1.5), record(scale=1.5, solve=600)
     assert len(verdicts(diff(takt, before, slow, "--fail-above", "5%", status=1))) == 5

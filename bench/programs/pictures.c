@@ -1,4 +1,5 @@
-/* Encodes, decodes and resizes a picture with stb. The argument adds that percentage of resizes. */
+/* Encodes, decodes and resizes a picture with stb. The argument adds that percentage of resizing.
+ */
 #include "gauge.h"
 
 #include <signal.h>
@@ -15,8 +16,9 @@
 #include <stb/stb_image_write.h>
 
 enum {
-    SIDE = 96,
-    ROUNDS = 100
+    SIDE = 100,
+    STRIPS = 5,
+    ROUNDS = 300
 };
 
 static unsigned char pixels[SIDE * SIDE * 3];
@@ -42,22 +44,24 @@ static void decode(const char *region) {
     takt_end(region);
 }
 
-static void resize(void) {
+static void resize(long strips) {
     TAKT_FUNCTION();
-    stbir_resize_uint8(pixels, SIDE, SIDE, 0, larger, 2 * SIDE, 2 * SIDE, 0, 3);
+    for (long i = 0; i < strips; i++)
+        stbir_resize_uint8(pixels, SIDE, SIDE / STRIPS, 0, larger, 2 * SIDE, 2 * SIDE / STRIPS, 0,
+                           3);
 }
 
 static void take_the_cpu(int signal) {
     (void)signal;
-    for (long until = now_ns() + 100000; now_ns() < until;)
+    for (long until = now_ns() + 15000; now_ns() < until;)
         continue;
 }
 
-/* Takes a quarter of the time and more, wherever the program is. */
+/* Takes the CPU away 10,000 times a second, so that every call is slowed alike. */
 static void slow_the_machine(void) {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = take_the_cpu, .sa_flags = SA_RESTART},
               NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 400}, {0, 400}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
 }
 
 int main(int count, char **words) {
@@ -75,9 +79,7 @@ int main(int count, char **words) {
         stbi_write_jpg_to_func(append, NULL, SIDE, SIDE, 3, pixels, 95);
         TAKT_END("write jpeg");
         decode("read jpeg");
-        resize();
-        if ((round + 1) * more / 100 > round * more / 100)
-            resize();
+        resize(STRIPS + STRIPS * more / 100);
     }
     return 0;
 }

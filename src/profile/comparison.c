@@ -5,9 +5,9 @@
 
 #include <inttypes.h>
 
-/* With fewer, the longest call says more about the work than about the machine. */
+/* With fewer, the longest and the shortest call say more about the work than about the machine. */
 enum {
-    CALLS_FOR_AN_OUTLIER = 10
+    MANY_CALLS = 10
 };
 
 struct gathering {
@@ -52,12 +52,12 @@ static void note_regions(const struct gathering *gathering, const struct table *
         if (i) {
             rows[i] = table_make_child(comparison->job, comparison->paths, rows[row->parent],
                                        name_of(comparison, &profile->names, row->name), 0);
-            int64_t outlier = figures->calls < CALLS_FOR_AN_OUTLIER
-                                  ? 0
-                                  : figures->max_ns - figures_percentile(figures, 50);
+            bool many = figures->calls >= MANY_CALLS;
+            int64_t outlier = many ? figures->max_ns - figures_percentile(figures, 50) : 0;
+            double quiet = many ? (double)figures->calls * (double)figures->min_ns : 0;
             note(gathering, CHANGE_REGION, rows[i], NONE,
                  (double[]){(double)figures->total_ns, (double)figures->self_ns,
-                            (double)figures->calls, (double)outlier});
+                            (double)figures->calls, (double)outlier, quiet});
         }
         FOR_EACH (counter, figures->counters)
             note(gathering, CHANGE_COUNTER, rows[i],

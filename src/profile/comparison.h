@@ -17,6 +17,7 @@ enum measure {
     MEASURE_SELF,
     MEASURE_CALLS,   /* Or a function's samples. */
     MEASURE_OUTLIER, /* How much of the total one interrupted call could account for. */
+    MEASURE_QUIET,   /* The calls times the shortest of them, or 0 if they are few. */
     MEASURES
 };
 

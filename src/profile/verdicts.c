@@ -10,6 +10,8 @@ enum {
     LEAST_YARDSTICKS = 3
 };
 
+#define LEAST_QUIET_SHARE 0.2
+
 const char *const change_kind_words[CHANGE_KINDS] = {"wall", "region", "function", "counter"};
 const char *const verdict_words[VERDICTS] = {"",       "same",   "minor", "noise",
                                              "faster", "slower", "new",   "gone"};
@@ -58,14 +60,16 @@ static int by_size(const void *a, const void *b) {
 }
 
 /* How much longer than usual a run took: the median over the large rows of one kind, or NaN. */
-static double slowdown_of(const struct comparison *comparison, enum change_kind kind, size_t run) {
+static double slowdown_of(const struct comparison *comparison, enum change_kind kind,
+                          enum measure measure, size_t run) {
     double least =
         typical_time(comparison->job, comparison->busy_ns, comparison->sides.before) / 100;
     ARRAY(double) ratios = {0};
     FOR_EACH (change, comparison->changes) {
-        double usual = change->typical[MEASURE_SELF][0];
-        if (change->kind == kind && usual > least && change->values[MEASURE_SELF][run] > 0)
-            *ARRAY_PUSH(comparison->job, ratios) = change->values[MEASURE_SELF][run] / usual;
+        double usual = change->typical[measure][0];
+        if (change->kind == kind && change->typical[MEASURE_SELF][0] > least && usual > 0 &&
+            change->values[measure][run] > 0)
+            *ARRAY_PUSH(comparison->job, ratios) = change->values[measure][run] / usual;
     }
     size_t count = ratios.count;
     if (count < LEAST_YARDSTICKS)
@@ -80,18 +84,23 @@ static void take_out_the_machine(struct comparison *comparison) {
     enum change_kind kind = comparison->judges_functions ? CHANGE_FUNCTION : CHANGE_REGION;
     double *factors = job_alloc(job, sides.before + sides.after, sizeof *factors);
     for (size_t run = 0; run < sides.before + sides.after; run++) {
-        factors[run] = slowdown_of(comparison, kind, run);
+        factors[run] = slowdown_of(comparison, kind, MEASURE_SELF, run);
         if (isnan(factors[run]))
             job_fail(job, EINVAL,
                      "--relative needs %d %ss that are in every run and each take over 1%% of it",
                      LEAST_YARDSTICKS, change_kind_words[kind]);
-        /* Samples count CPU time, which waiting for a busy machine does not lengthen. */
-        double sampled = slowdown_of(comparison, CHANGE_FUNCTION, run);
-        FOR_EACH (change, comparison->changes)
-            for (size_t i = 0; change->kind != CHANGE_COUNTER && i < MEASURES; i++)
+        /* Waiting for a busy machine lengthens neither the samples nor the shortest calls. */
+        double sampled = slowdown_of(comparison, CHANGE_FUNCTION, MEASURE_SELF, run);
+        double quiet = slowdown_of(comparison, CHANGE_REGION, MEASURE_QUIET, run);
+        FOR_EACH (change, comparison->changes) {
+            for (size_t i = 0; change->kind != CHANGE_COUNTER && i < MEASURES; i++) {
+                double own = change->kind == CHANGE_FUNCTION ? sampled
+                             : i == MEASURE_QUIET            ? quiet
+                                                             : NAN;
                 if (i != MEASURE_CALLS)
-                    change->values[i][run] /=
-                        change->kind == CHANGE_FUNCTION && !isnan(sampled) ? sampled : factors[run];
+                    change->values[i][run] /= isnan(own) ? factors[run] : own;
+            }
+        }
     }
     comparison->machine_slowdown = typical_time(job, factors + sides.before, sides.after) /
                                    typical_time(job, factors, sides.before);
@@ -101,6 +110,15 @@ static void take_out_the_machine(struct comparison *comparison) {
 static bool is_judged(const struct comparison *comparison, const struct change *change) {
     return change->kind != CHANGE_COUNTER &&
            (change->kind != CHANGE_FUNCTION || comparison->judges_functions);
+}
+
+/* Noise seldom reaches every call, so the shortest often shows a change that the total hides. It
+ * must stand for much of the total, and have passed the threshold itself. */
+static bool quiet_speaks(const struct comparison *comparison, const struct change *change) {
+    const double *quiet = change->typical[MEASURE_QUIET];
+    const double *total = change->typical[MEASURE_TOTAL];
+    return quiet[0] > total[0] * LEAST_QUIET_SHARE && quiet[1] > total[1] * LEAST_QUIET_SHARE &&
+           fabs(quiet[1] - quiet[0]) > quiet[0] * (double)comparison->gate.threshold / 1e6;
 }
 
 /* Tests the changes that are large enough to matter, for a rise or else for a fall. */
@@ -116,18 +134,24 @@ static void test(struct comparison *comparison, bool rise) {
         if (!is_judged(comparison, change) || !change->seen[0] || !change->seen[1] ||
             MAX(change->typical[measure][0], change->typical[measure][1]) < least)
             continue;
-        double *values = job_alloc(job, runs, sizeof *values);
-        for (size_t run = 0; run < runs; run++)
-            values[run] = change->values[measure][rise ? run : (run + sides.before) % runs];
-        *ARRAY_PUSH(job, series) = values;
-        *ARRAY_PUSH(job, tested) = change;
+        for (bool more = true; more; measure = MEASURE_QUIET) {
+            double *values = job_alloc(job, runs, sizeof *values);
+            for (size_t run = 0; run < runs; run++)
+                values[run] = change->values[measure][rise ? run : (run + sides.before) % runs];
+            *ARRAY_PUSH(job, series) = values;
+            *ARRAY_PUSH(job, tested) = change;
+            more = measure != MEASURE_QUIET && quiet_speaks(comparison, change);
+        }
     }
     double *chances = job_alloc(job, tested.count, sizeof *chances);
     rise_chances(job, rise ? sides : (struct sides){sides.after, sides.before}, series.items,
                  series.count, chances);
-    for (size_t i = 0; i < tested.count; i++)
-        if ((change_amount(tested.items[i], change_measure(tested.items[i])) >= 0) == rise)
-            tested.items[i]->chance = chances[i];
+    for (size_t i = 0; i < tested.count; i++) {
+        struct change *change = tested.items[i];
+        if ((change_amount(change, change_measure(change)) >= 0) == rise &&
+            !(change->chance < chances[i]))
+            change->chance = chances[i];
+    }
 }
 
 /* With too few runs for a test, every slower run must be clearly slower than every faster one. */
