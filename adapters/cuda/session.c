@@ -13,7 +13,8 @@
 
 enum {
     FLUSH_INTERVAL_NS = 200000000,
-    READING_INTERVAL_NS = 100000000
+    READING_INTERVAL_NS = 100000000,
+    TRIES_AT_EXIT = 12
 };
 
 static bool *on; /* In memory that a forked child finds zeroed. */
@@ -65,10 +66,16 @@ static void at_exit(void) {
     if (!may_work())
         return;
     sampler_finish();
-    if (control_take()) {
+    /* Another thread may be in the middle of a long flush, and this is the last chance. */
+    bool taken = false;
+    for (int tries = 0; !taken && !library_abandoned() && tries < TRIES_AT_EXIT; tries++)
+        taken = control_take();
+    if (taken) {
         activity_flush(true);
         library_abandon();
         control_release();
+    } else if (!library_abandoned()) {
+        takt_adapter_warn("GPU: CUPTI was still busy at exit, so the latest work is not recorded");
     }
     own_end();
     tasks_settle(OUTLOOK_OVER);
