@@ -152,7 +152,9 @@ def test_groups_loops_and_the_ends_of_regions_order_tasks(run):
     assert not any("libomp" in name for name in kinds_of(report))
 
 
-def test_tasks_keep_their_arguments(run):
+def test_tasks_keep_their_arguments(run, pairing):
+    if SANITIZER and pairing == "gcc on LLVM":
+        pytest.skip("LLVM 14's GOMP_taskloop reads past gcc's arguments, even without takt")
     report = run("arguments_kept", 9)
     report.assert_clean()
     assert total(report, "executed") == 10
