@@ -10,25 +10,15 @@
 #include <stdint.h>
 
 /* All are local: none of them communicates. */
-#define LIBRARY_FUNCTIONS(X)                                                                       \
-    X(Initialized)                                                                                 \
-    X(Finalized)                                                                                   \
-    X(Query_thread)                                                                                \
-    X(Get_library_version)                                                                         \
-    X(Comm_rank)                                                                                   \
-    X(Comm_size)                                                                                   \
-    X(Comm_remote_size)                                                                            \
-    X(Comm_test_inter)                                                                             \
-    X(Comm_group)                                                                                  \
-    X(Comm_remote_group)                                                                           \
-    X(Group_size)                                                                                  \
-    X(Group_translate_ranks)                                                                       \
-    X(Group_free)                                                                                  \
-    X(Type_size_x)                                                                                 \
-    X(Type_get_envelope)                                                                           \
-    X(Get_elements_x) X(Status_set_elements_x) X(Status_set_cancelled) X(Test_cancelled)           \
-        X(Request_get_status) X(Error_class) X(Topo_test) X(Cartdim_get) X(Cart_shift)             \
-            X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+/* clang-format off */
+#define LIBRARY_FUNCTIONS(X) \
+    X(Initialized) X(Finalized) X(Query_thread) X(Get_library_version) X(Comm_rank) X(Comm_size) \
+    X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_size) \
+    X(Group_translate_ranks) X(Group_free) X(Type_size_x) X(Type_get_envelope) X(Get_elements_x) \
+    X(Status_set_elements_x) X(Status_set_cancelled) X(Test_cancelled) X(Request_get_status) \
+    X(Error_class) X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) \
+    X(Dist_graph_neighbors_count)
+/* clang-format on */
 
 #define DECLARE_FUNCTION(name) __typeof__(PMPI_##name) *(name);
 
