@@ -285,6 +285,7 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
     struct reading reading = {job, file, .image = image};
     struct process_header *header = &image->header;
     reader_copy(header, spans[0].bytes, sizeof *header);
+    header->size = ACQUIRE(((const struct process_header *)spans[0].bytes)->size);
     header->host[sizeof header->host - 1] = header->program[sizeof header->program - 1] = 0;
     if (header->size < sizeof *header || header->size % RECORD_UNIT)
         reading_damaged(&reading, offsetof(struct process_header, size),
