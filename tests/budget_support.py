@@ -44,7 +44,7 @@ def link(target, *inside):
 
 
 def doubt(calls=1000, timed=10):
-    return (calls - timed) * PAIR / 4
+    return (calls - timed) * PAIR / 2
 
 
 def record(kind, body):

@@ -36,7 +36,7 @@ def play(takt, build):
 
 def chance_error(row):
     """The error bar without its allowance for where a call begins, which this clock knows."""
-    return row["total_error_ns"] - (row["calls"] - row["timed_calls"]) * READING_NS / 2
+    return row["total_error_ns"] - (row["calls"] - row["timed_calls"]) * READING_NS
 
 
 def test_without_a_budget_every_call_is_timed(play):
@@ -56,6 +56,12 @@ def test_a_steady_region_is_exact_once_the_clocks_cost_is_off(play, clock):
     assert row["total_ns"] == pytest.approx(truth["steady"][1], rel=2e-3)
     assert row["min_ns"] == 300 + READING_NS
     assert row["p99_ns"] == pytest.approx(300 + READING_NS, rel=0.04)
+
+
+def test_what_is_taken_off_follows_a_clock_that_gets_dearer(play, clock):
+    """Its cost at start-up would leave the total a fifth too high."""
+    report, truth = play("crowded", clock=clock)
+    assert report.rows["crowded"]["total_ns"] == pytest.approx(truth["crowded"][1], rel=0.02)
 
 
 @pytest.mark.parametrize("percent", [0.5, 2, 5])

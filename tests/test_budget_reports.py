@@ -171,10 +171,10 @@ def test_text(takt):
     forge(takt, [usual()])
     report = text(takt)
     assert re.search(r"^region +calls +total +\+/- +share +self +\+/- +mean +p99$", report, re.M)
-    assert cells(report, "run") == ["1", "100 ms", "100.0%", "~50.0 ms", "1.97 ms", "100 ms",
+    assert cells(report, "run") == ["1", "100 ms", "100.0%", "~50.0 ms", "1.98 ms", "100 ms",
                                     "100 ms"]
-    assert cells(report, "tiny") == ["1,000", "~30.0 ms", "1.97 ms", "~30.0%", "~30.0 ms",
-                                     "1.97 ms", "~30.0 us", "30.0 us"]
+    assert cells(report, "tiny") == ["1,000", "~30.0 ms", "1.98 ms", "~30.0%", "~30.0 ms",
+                                     "1.98 ms", "~30.0 us", "30.0 us"]
     assert "~" not in "".join(cells(report, "io"))
     assert "~ marks an estimate and +/- its 95% error bar" in report
     assert "budget of 1%: all calls were counted, and 12 of them timed" in report
@@ -202,7 +202,7 @@ def test_metrics(takt):
     forge(takt, [usual()])
     flags = "--columns", "timed_calls,total_error,self_error,2*t:%.3f,thread_max(self),p50"
     assert cells(text(takt, *flags), "tiny") == [
-        "10", "1.97 ms", "1.97 ms", "~0.060", "~30.0 ms", "30.0 us"]
+        "10", "1.98 ms", "1.98 ms", "~0.060", "~30.0 ms", "30.0 us"]
     assert [row.get("estimated_metrics") for row in takt.report(*flags)["regions"]] == [
         ["thread_max(self)"], ["2*t", "thread_max(self)"], None]
     assert [(row["total_error_ns"], row["estimated_metrics"]) for row in table(takt, *flags)] == [
@@ -267,7 +267,7 @@ def test_ranks(takt):
     assert [set(row["estimated_metrics"].split(";")) - {""} for row in table(takt)] == list(
         marked.values())
     shown = text(takt)
-    assert cells(shown, "MPI_Test")[1:6] == ["~40.0%", "~100 ms", "~400 ms", "985 us", "~700 ms"]
+    assert cells(shown, "MPI_Test")[1:6] == ["~40.0%", "~100 ms", "~400 ms", "990 us", "~700 ms"]
     assert re.search(r"^ +0 +900 ms .* 100 ms +10.0%", shown, re.M)
     assert re.search(r"^ +1 +~300 ms .* ~700 ms +~70.0%", shown, re.M)
     assert "load balance ~66.7%" in shown
@@ -327,7 +327,7 @@ def test_a_collective_report_has_the_marks_of_every_rank(takt, build):
     report = Report(json.loads(takt.execute(program, "print", 2, 2, env=BUDGETED).stdout))
     row = report.rows["tiny"]
     assert row["total_estimated"] and row["timed_calls"] < row["calls"] == 20001
-    assert row["total_error_ns"] >= (row["calls"] - row["timed_calls"]) * 10 / 4
+    assert row["total_error_ns"] >= (row["calls"] - row["timed_calls"]) * 10 / 2
     assert report["budget"]["timed_calls"] == row["timed_calls"] and report["budget"]["exceeded"]
     assert report["time_in_regions_estimated"]
     assert [rank["time_in_regions_estimated"] for rank in report["by_rank"]] == [False, True]
@@ -367,8 +367,8 @@ def test_the_page(takt, browser):
     browser.push("Regions", ".tabs")
     titles = "Total", "Total ±", "Share", "Self", "Self ±", "twice"
     assert [[row[title] for title in titles] for row in browser.rows("Regions")] == [
-        ["100 ms", "–", "100.0%", "~50.0 ms", "1.97 ms", "0.2"],
-        ["~30.0 ms", "1.97 ms", "~30.0%", "~30.0 ms", "1.97 ms", "~0.06"],
+        ["100 ms", "–", "100.0%", "~50.0 ms", "1.98 ms", "0.2"],
+        ["~30.0 ms", "1.98 ms", "~30.0%", "~30.0 ms", "1.98 ms", "~0.06"],
         ["20.0 ms", "–", "20.0%", "20.0 ms", "–", "0.04"]]
     forge(takt, *waiting_ranks())
     browser.show(page_of(takt, "--threads"))

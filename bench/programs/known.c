@@ -8,10 +8,6 @@
 #include <math.h>
 #include <takt/takt.h>
 
-enum {
-    FLOOR_PAIRS = 2000,
-};
-
 static unsigned short seed[3];
 
 static double uniform(long call, bool is_late) {
@@ -40,17 +36,6 @@ static const struct {
 } patterns[] = {
     {"uniform", uniform}, {"periodic", periodic}, {"skewed", skewed}, {"turning", turning}};
 
-/* The part of a call's first and last readings that lies outside the span between them. */
-static double reading_ns(void) {
-    double best = INFINITY;
-    for (int batch = 0; batch < 50; batch++) {
-        long began = now_ns();
-        floor_loop(FLOOR_PAIRS);
-        best = fmin(best, (double)(now_ns() - began) / FLOOR_PAIRS / 2);
-    }
-    return best;
-}
-
 static double ticks_to_a_ns(void) {
     long began = now_ns();
     uint64_t first = counter_value();
@@ -69,7 +54,6 @@ int main(int argc, char **argv) {
     seed[2] = (unsigned short)positive(argv[2]);
     double run_ns = 1e6 * (double)positive(argv[3]);
     double rate = ticks_to_a_ns();
-    double outside_ns = reading_ns();
     double planned_ns = 0;
     uint64_t spent = 0;
     long calls = 0;
@@ -82,9 +66,11 @@ int main(int argc, char **argv) {
         while (counter_value() - began < length)
             continue;
         /* Read anew: leaving a loop of random length is a mispredicted jump, inside the region. */
-        spent += counter_value() - began;
+        uint64_t left = counter_value();
+        uint64_t last = counter_value();
+        /* One reading's worth of the first and the last lies outside the span between them. */
+        spent += (last - began) + (last - left);
     }
-    printf("{\"calls\": %ld, \"total_ns\": %.0f}\n", calls,
-           (double)spent / rate + (double)calls * outside_ns);
+    printf("{\"calls\": %ld, \"total_ns\": %.0f}\n", calls, (double)spent / rate);
     return 0;
 }

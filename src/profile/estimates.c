@@ -70,8 +70,8 @@ static double pair_ns_of(const struct loaded *loaded) {
 struct error_bar node_error(const struct loaded *loaded, const struct image_node *node) {
     if (!node_is_estimated(node))
         return (struct error_bar){0};
-    /* Nobody can say to within half a clock reading where a call begins. */
-    double doubt_ns = (double)node->untimed * pair_ns_of(loaded) / 4;
+    /* Nobody can say to within a clock reading how much of a call is the timing of it. */
+    double doubt_ns = (double)node->untimed * pair_ns_of(loaded) / 2;
     /* An open call may have a start that only says when it was first seen. */
     if (node->stamp < 0)
         doubt_ns += MIN((double)ticks_so_far(loaded, node) * loaded->ns_per_tick, STALEST_NS);

@@ -4,6 +4,7 @@
 
 #include "base/chance.h"
 #include "record/process.h"
+#include "record/rehearsal.h"
 #include "store/estimator.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
     SLOW_SHARE = 8,      /* Timing that costs a node under this part of its budget is left alone. */
     THREAD_REVIEW = 256, /* Timed calls between choices of the spacing, at least. */
     FIRST_CREDIT = 4096, /* In timed calls, so that a short run stays exact. */
+    REHEARSAL_EVERY = 16, /* Timed calls. */
     WIDEST_SPACING = 1 << 16,
 };
 
@@ -30,8 +32,8 @@ static uint64_t least_spacing(void) {
     return COST_DRAWN * reading_cost() * 1000000 / FINE_TICKS / (uint64_t)recorder.settings.budget;
 }
 
-static struct estimator_scale current_scale(void) {
-    return (struct estimator_scale){reading_cost(), LOAD(process->beat_ticks)};
+static struct estimator_scale current_scale(const struct thread *thread) {
+    return (struct estimator_scale){thread->budget.added, LOAD(process->beat_ticks)};
 }
 
 static void open_account(struct thread *thread, uint64_t now) {
@@ -63,6 +65,8 @@ static void charge(struct thread *thread, uint64_t calls, uint64_t weight, uint6
         open_account(thread, now);
     if (weight < HEAVIEST)
         budget->readings += calls * (weight ? COST_DRAWN : COST_PLAIN);
+    if (budget->timed % REHEARSAL_EVERY == 0 || calls > 1)
+        rehearse(budget);
     budget->timed += calls;
     /* Long enough for every node to have followed the last change. */
     if (budget->timed >= MAX(THREAD_REVIEW, NODE_REVIEW * (uint64_t)budget->thinned))
@@ -105,7 +109,7 @@ static bool is_due_for_review(const struct thread *thread, const struct estimate
 static void finish_thinned(struct thread *thread, struct node *node, uint64_t now,
                            uint64_t duration) {
     struct estimate *estimate = estimate_of(node);
-    struct estimator_scale scale = current_scale();
+    struct estimator_scale scale = current_scale(thread);
     uint64_t found = estimate->call.found;
     uint64_t since_beat = found && now > found ? now - found : 0;
     estimator_add((struct budgeted_node *)node, &scale, duration, since_beat);
@@ -141,7 +145,7 @@ void budget_finish_timed(struct thread *thread, struct node *node, uint64_t now,
         return;
     uint32_t weight = thread->budget.credit < 0 ? choose_weight(thread, node, now) : 1;
     if (weight > 1) {
-        struct estimator_scale scale = current_scale();
+        struct estimator_scale scale = current_scale(thread);
         estimator_start((struct budgeted_node *)node, &scale);
         estimator_draw((struct budgeted_node *)node, weight, &thread->budget.random);
         STORE(thread->budget.thinned, thread->budget.thinned + 1);

@@ -96,12 +96,17 @@ static void forget_counters(struct thread *thread) {
         memset(thread->totals, 0, thread->totals_size);
 }
 
+/* Whether the thread's open calls began before a reset, or a time when recording saw nothing. */
+static bool is_outdated(const struct thread *thread, uint32_t generation, uint32_t blinds) {
+    return thread->record->generation != generation || thread->blinds != blinds;
+}
+
 static void catch_up(struct thread *thread) {
     thread->epoch = __atomic_load_n(&process->epoch, __ATOMIC_SEQ_CST);
     uint32_t generation = LOAD(process->store.header->generation);
     uint32_t blinds = LOAD(process->blinds);
     bool was_reset = thread->record->generation != generation;
-    if (was_reset || thread->blinds != blinds)
+    if (is_outdated(thread, generation, blinds))
         nest_discard(thread);
     thread->blinds = blinds;
     if (was_reset) {
@@ -130,8 +135,8 @@ uint32_t thread_place(void) {
     if (!thread->record)
         return 0;
     /* The cursor itself moves only when the thread next catches up. */
-    bool discarded = thread->record->generation != LOAD(process->store.header->generation) ||
-                     thread->blinds != LOAD(process->blinds);
+    bool discarded =
+        is_outdated(thread, LOAD(process->store.header->generation), LOAD(process->blinds));
     return (discarded ? thread->root : thread_node(thread))->id;
 }
 

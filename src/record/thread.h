@@ -38,6 +38,7 @@ struct thread_budget {
     uint64_t beat;  /* The first that the thread has not answered, or 0. */
     uint64_t heard; /* When it last timed a thinned node, or answered a beat. */
     uint64_t random;
+    uint64_t added; /* What timing adds to a call's length, in fine ticks. */
     uint64_t spacing;
     int64_t credit;    /* The ticks that timing may still cost before anything is thinned. */
     uint64_t reviewed; /* When the spacing was last chosen, */

@@ -12,7 +12,7 @@ enum {
 };
 
 struct estimator_scale {
-    uint64_t reading; /* What the clock itself adds to a measured call, in fine ticks. */
+    uint64_t reading; /* What timing itself adds to a measured call, in fine ticks. */
     uint64_t beat;    /* The mean ticks between beats, which come at random, or 0 for no beats. */
 };
 

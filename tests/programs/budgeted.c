@@ -2,7 +2,8 @@
  *
  * Prints each region's calls and true total. takt's background thread sleeps by the same clock, and
  * runs only while this one waits, so a seed has one outcome. */
-#define READING_NS 10
+static volatile int reading_ns = 10;
+#define READING_NS reading_ns
 #include "made_up_clock.h"
 
 #include <dlfcn.h>
@@ -80,6 +81,14 @@ static void mixed(void) {
 static void steady(void) {
     for (int i = 0; i < 2000000; i++)
         CALL("steady", 300);
+}
+
+/* Another thread on the same core slows the readings down. */
+static void crowded(void) {
+    for (int i = 0; i < 2000000; i++) {
+        reading_ns = i < 200000 ? 10 : 30;
+        CALL("crowded", 100);
+    }
 }
 
 static void leisurely(void) {
@@ -180,7 +189,7 @@ int main(int argc, char **argv) {
     } plays[] = {{"mixed", mixed},     {"steady", steady},       {"leisurely", leisurely},
                  {"turning", turning}, {"stalling", stalling},   {"nested", nested},
                  {"hanging", hanging}, {"resetting", resetting}, {"mistaken", mistaken},
-                 {"tasks", tasks}};
+                 {"tasks", tasks},     {"crowded", crowded}};
     CHECK(argc == 4);
     while (getenv("TAKT_BUDGET") && sem_wait(&asleep) != 0)
         continue;
