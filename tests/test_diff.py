@@ -1,9 +1,11 @@
 """takt diff, on runs whose every time is known."""
 import csv
 import io
+import re
 
 import pytest
 
+from conftest import TAKT
 from diff_support import diff, verdicts
 from programs.report_play import KILL, MS, count, play, refusal, region, thread
 from programs.sample_checks import prompt_signals
@@ -54,6 +56,15 @@ def test_the_gate_needs_threshold_noise_and_share(takt, record, changed, flags, 
     result = diff(takt, record(), record(**changed), "--fail-above", "6.5%", *flags,
                   status=int(verdict == "slower"))
     assert result["rows"]["main/check"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize("changed, words", [
+    (dict(check=216), "1 row rose"), (dict(check=216, write=216), "2 rows rose"),
+    (dict(check=186), None), (dict(check=204), None)])
+def test_a_rise_within_the_noise_is_not_passed_in_silence(takt, record, changed, words):
+    shown = takt.execute(TAKT, "diff", record(), record(**changed), "--fail-above", "5%").stdout
+    assert re.findall(r"^(.*) by more than that, but within the noise", shown, re.MULTILINE) == (
+        [words] if words else [])
 
 
 def test_many_calls_are_no_evidence_and_one_interrupted_call_is_none(takt, record):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import subprocess
-from collections import Counter
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -20,10 +19,13 @@ MOST_WRONG = 1
 
 # Each side's name, and the program's arguments.
 SIDES: dict[str, list[str]] = {"base": [], "same": [], "planted": ["20"], "slow": []}
+TITLES = {"same": "The same program", "planted": "20% more work in one region",
+          "slow": "A machine that is slower all round"}
 
 
-def slower_rows(shop: Workshop, folder: Path, side: str, relative: bool) -> set[str]:
-    before, after = (sorted(folder.glob(f"{name}-*")) for name in ("base", side))
+def slower_rows(shop: Workshop, folders: list[Path], side: str, relative: bool) -> set[str]:
+    before, after = ([path for folder in folders for path in sorted(folder.glob(f"{name}-*"))]
+                     for name in ("base", side))
     result = subprocess.run([shop.takt, "diff", *before, "--vs", *after, "--fail-above", "5%",
                              "--format", "json", f"--relative={relative:d}"],
                             capture_output=True, text=True, check=False)
@@ -42,32 +44,35 @@ def record(shop: Workshop, program: Path, profile: Path, side: str) -> None:
     run(command, {"SLOW_MACHINE": "1"} if side == "slow" else {})
 
 
+def wrong_answers(shop: Workshop, groups: list[list[Path]], side: str, relative: bool) -> int:
+    answers = (slower_rows(shop, folders, side, relative) for folders in groups)
+    return sum("resize" not in rows if side == "planted" else bool(rows) for rows in answers)
+
+
 def gate_section(shop: Workshop, effort: Effort) -> Section:
     program = shop.compile("pictures", [PROGRAMS / "pictures.c"], [*shop.takt_flags, "-lm"])
     neighbour = shop.compile("neighbour", [PROGRAMS / "neighbour.c"])
     trials = TRIALS if effort.runs >= Effort.runs else 2
-    failed: Counter[tuple[str, bool]] = Counter()
+    section = Section(f"takt diff --fail-above 5%: wrong answers in {trials} comparisons",
+                      ["Case", "Plain", "With --relative", "And twice the runs"])
     spreads = []
-    with subprocess.Popen([neighbour], stdin=subprocess.PIPE):
-        for trial in range(trials):
-            progress(f"the regression gate, trial {trial + 1} of {trials}")
-            with shop.folder() as folder:
+    with shop.folder() as top:
+        folders = [top / str(trial) for trial in range(trials)]
+        with subprocess.Popen([neighbour], stdin=subprocess.PIPE):
+            for trial, folder in enumerate(folders):
+                progress(f"the regression gate, trial {trial + 1} of {trials}")
+                folder.mkdir()
                 for turn, side in product(range(RUNS), SIDES):
                     record(shop, program, folder / f"{side}-{turn}", side)
-                for side, relative in product(list(SIDES)[1:], (False, True)):
-                    rows = slower_rows(shop, folder, side, relative)
-                    failed[side, relative] += "resize" in rows if side == "planted" else bool(rows)
                 walls = [shop.report(profile)["wall_ns"] for profile in folder.glob("base-*")]
                 spreads.append(100 * (max(walls) / min(walls) - 1))
-
-    section = Section(f"takt diff --fail-above 5%: wrong answers in {trials} comparisons",
-                      ["Case", "Plain", "With --relative"])
-    for side, title in (("same", "The same program"), ("planted", "20% more work in one region"),
-                        ("slow", "A machine that is slower all round")):
-        plain, relative_wrong = (trials - count if side == "planted" else count
-                                 for count in (failed[side, False], failed[side, True]))
-        section.judge([title, number(plain), number(relative_wrong)],
-                      [(relative_wrong, MOST_WRONG, "")])
+        singles = [[folder] for folder in folders]
+        pairs = [folders[first:first + 2] for first in range(0, trials, 2)]
+        for side, title in TITLES.items():
+            plain, relative = (wrong_answers(shop, singles, side, flag) for flag in (False, True))
+            doubled = f"{wrong_answers(shop, pairs, side, True)} of {len(pairs)}"
+            section.judge([title, number(plain), number(relative), doubled],
+                          [(relative, MOST_WRONG, "")])
     section.note(f"{RUNS} runs a side. The slowest of five equal runs took {median(spreads):.0f}% "
                  f"longer than the fastest in the median trial, and {max(spreads):.0f}% at most.")
     return section

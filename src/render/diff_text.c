@@ -135,6 +135,12 @@ static void put_verdict(const struct comparison *comparison, const struct termin
     terminal_paint(terminal, PAINT_NONE);
     fprintf(stream, ", in %zu run%s against %zu before.\n", comparison->sides.after,
             comparison->sides.after == 1 ? "" : "s", comparison->sides.before);
+    size_t unclear = 0;
+    FOR_EACH (change, comparison->changes)
+        unclear += change->verdict == VERDICT_NOISE && change_ratio(change) > 0;
+    if (unclear)
+        fprintf(stream, "%zu %s by more than that, but within the noise; more runs would tell.\n",
+                unclear, unclear == 1 ? "row rose" : "rows rose");
     if (comparison->gate.relative)
         fprintf(stream, "The later runs took %.2f times as long all round, which is taken out.\n",
                 comparison->machine_slowdown);
