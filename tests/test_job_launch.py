@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import socket
 import tarfile
 
 import pytest
@@ -56,6 +57,14 @@ def program(build, mpi):
     return mpi.build(build, "mpi_job.c")
 
 
+@pytest.fixture
+def one_port():
+    """Variables with which MPICH's launcher takes the same port each time, as behind a firewall."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        free = server.getsockname()[1]
+    return {"MPIEXEC_PORT_RANGE": f"{free}:{free + 20}"}
+
+
 @each_mpi
 @each_order
 @pytest.mark.parametrize("ranks", [3, pytest.param(64, marks=pytest.mark.slow)])
@@ -68,10 +77,10 @@ def test_one_profile_and_one_report(takt, mpi, program, order, ranks):
 
 
 @each_mpi
-def test_ranks_refuse_an_earlier_profile_unless_forced(takt, mpi, program):
+def test_ranks_refuse_an_earlier_profile_unless_forced(takt, mpi, program, one_port):
     def launch(ranks, *flags, **options):
         words = under_takt("inside", mpi.launch(ranks), "-q", "-o", "p.takt", *flags, prefix=LOGGED)
-        return takt.execute(*words, program, "ends", env=mpi.env, **options)
+        return takt.execute(*words, program, "ends", env={**mpi.env, **one_port}, **options)
 
     launch(3)
     changed = (takt.folder / "p.takt").stat().st_mtime_ns
@@ -110,6 +119,15 @@ def test_two_hosts_leave_a_file_each_with_the_traces(takt, mpi, program, order):
     instances = json.loads(takt("report", "--instances", "--format", "json").stdout)
     assert sum(row["path"] == ["step"] for row in instances["regions"]) == 4 * 2000
     assert instances["warnings"] == []
+
+
+@each_mpi
+def test_each_launch_of_linked_ranks_is_a_run_of_its_own(takt, mpi, program, one_port):
+    env = {**mpi.env, **one_port, "TAKT_OUTPUT": "p.takt"}
+    takt.execute(*mpi.launch(3), program, "ends", env=env)
+    assert "p.2.takt" in takt.execute(*mpi.launch(2), program, "ends", env=env).stderr
+    assert_whole(takt.report(profile="p.takt"), 3)
+    assert_whole(takt.report(profile="p.2.takt"), 2)
 
 
 @each_mpi

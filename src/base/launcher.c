@@ -84,8 +84,9 @@ static bool read_proxy_word(char *word, void *data) {
     return false;
 }
 
-/* MPICH's launcher names the job in no variable, but gives its address to each node's proxy. */
-static uint64_t hydra_job(void) {
+/* MPICH's launcher names the job in no variable, but gives its address to each node's proxy. A
+ * later job may have that address too, so ranks that all have the same proxy go by that as well. */
+static uint64_t hydra_job(uint32_t ranks) {
     struct proxy proxy = {0};
     struct identity above = {.parent_pid = getppid()};
     while (!proxy.job && above.parent_pid > 0 && identity_of(above.parent_pid, &above)) {
@@ -93,7 +94,9 @@ static uint64_t hydra_job(void) {
         snprintf(path, sizeof path, "/proc/%d/cmdline", above.pid);
         scan_file(path, 0, read_proxy_word, &proxy);
     }
-    return proxy.job;
+    if (!proxy.job || number_in("MPI_LOCALNRANKS") != (int32_t)ranks)
+        return proxy.job;
+    return hash_word(hash_word(proxy.job ^ above.started) ^ (uint32_t)above.pid) | 1;
 }
 
 static uint64_t slurm_job(char name[JOB_NAME_SIZE]) {
@@ -104,7 +107,8 @@ static uint64_t slurm_job(char name[JOB_NAME_SIZE]) {
 }
 
 uint64_t launcher_job(char name[JOB_NAME_SIZE]) {
-    if (launcher_ranking().ranks < 2)
+    uint32_t ranks = launcher_ranking().ranks;
+    if (ranks < 2)
         return 0;
     const struct scheme *scheme = find_scheme();
     if (is_slurm_task(scheme))
@@ -113,7 +117,7 @@ uint64_t launcher_job(char name[JOB_NAME_SIZE]) {
     for (size_t i = 0; i < COUNT_OF(scheme->job) && scheme->job[i]; i++)
         job = mix(job, secure_getenv(scheme->job[i]));
     if (!job)
-        job = hydra_job();
+        job = hydra_job(ranks);
     if (!job && in_slurm_step())
         return slurm_job(name);
     snprintf(name, JOB_NAME_SIZE, "job-%08" PRIx64, job >> 32);
