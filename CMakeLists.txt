@@ -37,7 +37,7 @@ if(TAKT_ADAPTERS)
   include(cmake/mpi.cmake)
   add_subdirectory(adapters)
 endif()
-add_subdirectory(src/trial)
+add_subdirectory(src/cli/doctor/trial)
 add_subdirectory(bindings)
 include(cmake/install.cmake)
 

@@ -21,3 +21,20 @@ foreach(name mpi openmp starpu)
     target_compile_options(takt_adapter_${name} PRIVATE -fplt)
   endif()
 endforeach()
+
+# Each preloaded object costs a short process several percent, so takt run takes the three as one
+# where it can. That answers to the MPI adapter's name, for the programs that link that one.
+set(tasking /tasking/[^/]*$)
+takt_adapter(openmp-mpi $<TARGET_OBJECTS:takt_adapter_mpi> $<TARGET_OBJECTS:takt_adapter_openmp>)
+if(TARGET takt_adapter_starpu)
+  target_sources(takt_adapter_openmp-mpi PRIVATE
+                 $<FILTER:$<TARGET_OBJECTS:takt_adapter_starpu>,EXCLUDE,${tasking}>)
+endif()
+target_link_libraries(takt_adapter_openmp-mpi PRIVATE takt_base)
+target_link_options(takt_adapter_openmp-mpi PRIVATE LINKER:-soname,libtakt-mpi.so)
+set_target_properties(takt_adapter_openmp-mpi PROPERTIES NO_SONAME ON LINKER_LANGUAGE C)
+if(TAKT_LINKER_TAKES_LAYOUT AND NOT TAKT_SANITIZE)
+  set(layout ${CMAKE_CURRENT_SOURCE_DIR}/startup.ld)
+  target_link_options(takt_adapter_openmp-mpi PRIVATE LINKER:-T,${layout})
+  set_property(TARGET takt_adapter_openmp-mpi APPEND PROPERTY LINK_DEPENDS ${layout})
+endif()

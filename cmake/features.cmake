@@ -15,6 +15,13 @@ if(NOT TAKT_HAVE_DEMANGLER)
   message(STATUS "takt: libsupc++.a (part of g++) was not found, so C++ names will stay mangled")
 endif()
 
+find_library(IBERTY_LIBRARY libiberty.a)
+find_path(IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty)
+if(NOT IBERTY_LIBRARY OR NOT IBERTY_INCLUDE)
+  message(STATUS "takt: libiberty (libiberty-dev) was not found, so Rust's names and the longest "
+                 "of C++ will stay mangled")
+endif()
+
 find_library(ZSTD_LIBRARY zstd)
 find_path(ZSTD_INCLUDE zstd.h)
 if(NOT ZSTD_LIBRARY OR NOT ZSTD_INCLUDE)

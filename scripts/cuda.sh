@@ -10,22 +10,11 @@ have_cuda() {
 
 want_cuda() {
     have_cuda && return
-    local folder=$PWD/build/cuda platform=linux-64 skipped="The GPU and NVTX tests will be skipped"
+    local folder=$PWD/build/cuda platform=linux-64
     [[ $(uname -m) == x86_64 ]] || platform=linux-aarch64
-    if ! CUDA_HOME=$folder have_cuda; then
-        if ! have_command micromamba; then
-            echo "$skipped: there is no CUDA toolkit, and no micromamba to fetch its headers." >&2
-            return
-        fi
-        echo "Fetching the CUDA headers from conda-forge into build/cuda" >&2
-        rm -rf "$folder"
-        if ! quietly micromamba create --yes --prefix "$folder" --override-channels \
-            --channel conda-forge cuda-version=13.1 cuda-cupti-dev cuda-nvtx-dev cuda-cudart-dev \
-            "cuda-crt-dev_$platform"; then
-            rm -rf "$folder"
-            echo "$skipped: the CUDA headers could not be fetched." >&2
-            return
-        fi
-    fi
+    CUDA_HOME=$folder have_cuda ||
+        fetch_from_conda cuda "With no CUDA toolkit, the GPU and NVTX tests will be skipped" \
+            cuda-version=13.1 cuda-cupti-dev cuda-nvtx-dev cuda-cudart-dev \
+            "cuda-crt-dev_$platform" || return 0
     export CUDA_HOME=$folder
 }

@@ -6,15 +6,23 @@
 
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev libdw-dev ;;
+    build)
+        echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev \
+            libdw-dev libiberty-dev
+        ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
             golang-go protobuf-compiler time zstd gfortran binutils strace git groff-base tmux \
-            iproute2 mount hostname libjemalloc2 libtcmalloc-minimal4 \
+            iproute2 procps mount hostname libjemalloc2 libtcmalloc-minimal4 \
             libopenmpi-dev openmpi-bin libmpich-dev mpich libtrilinos-kokkos-dev \
-            libstarpu-dev starpu-examples libomp-dev libpfm4-dev abigail-tools
+            libstarpu-dev starpu-examples libomp-dev libpfm4-dev abigail-tools gdb lld \
+            python3-dev
         ;;
-    full) echo chromium npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file ;;
+    full)
+        echo chromium npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file \
+            python3-scipy rustc heaptrack libhdf5-openmpi-dev \
+            slurm-client slurmctld slurmd munge "lib$(basename "$(readlink -f /usr/bin/python3)")-testsuite"
+        ;;
     fuzz) echo libclang-rt-dev llvm ;;
     cross) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     lint) echo git clang-format clang-tidy shellcheck flake8 mypy npm ;;
@@ -42,6 +50,7 @@ have_package() {
     libnanopb-dev) have_header pb_encode.h || have_header nanopb/pb_encode.h ;;
     zlib1g-dev) have_header zlib.h ;;
     libdw-dev) have_header elfutils/libdwfl.h ;;
+    libiberty-dev) have_header libiberty/demangle.h || have_header demangle.h ;;
     golang-go) have_command go ;;
     libclang-rt-dev)
         compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*.a" >/dev/null
@@ -59,6 +68,8 @@ have_package() {
     python3-pytest) have_command pytest-3 ;;
     locales) have_command localedef && [[ -e /usr/share/i18n/locales/de_DE ]] ;;
     util-linux) have_command unshare && have_command setarch ;;
+    procps) have_command pkill ;;
+    libpython3*-testsuite) compgen -G '/usr/lib/python3*/test/test_os.py' >/dev/null ;;
     groff-base) have_command groff ;;
     iproute2) PATH=$PATH:/sbin have_command ip ;;
     libjemalloc2) have_library libjemalloc.so ;;
@@ -72,7 +83,12 @@ have_package() {
     starpu-examples) compgen -G '/usr/lib/*/starpu/examples' >/dev/null ;;
     libomp-dev) echo '#include <omp-tools.h>' | clang -E - >/dev/null 2>&1 ;;
     libpfm4-dev) have_header perfmon/pfmlib.h ;;
-    python3-mpi4py) [[ -d /usr/lib/python3/dist-packages/mpi4py ]] ;;
+    python3-dev) compgen -G '/usr/include/python3*/Python.h' >/dev/null ;;
+    python3-*) [[ -d /usr/lib/python3/dist-packages/${1#python3-} ]] ;;
+    libhdf5-openmpi-dev) pkg-config --exists hdf5-openmpi 2>/dev/null ;;
+    lld) have_command ld.lld ;;
+    slurm-client) have_command srun ;;
+    slurmctld | slurmd) PATH=$PATH:/usr/sbin have_command "$1" ;;
     dpkg-dev) have_command dpkg-shlibdeps ;;
     gcc-aarch64-linux-gnu) have_command aarch64-linux-gnu-gcc ;;
     libc6-dev-arm64-cross) [[ -e /usr/aarch64-linux-gnu/include/stdio.h ]] ;;
@@ -89,7 +105,7 @@ missing_packages() {
 }
 
 install_packages() {
-    local as_root=()
+    local as_root=() package status=0
     have_command apt-get || return 1
     if ((EUID != 0)); then
         have_command sudo || return 1
@@ -100,7 +116,15 @@ install_packages() {
     # One unreachable source fails the update, though the others may have all that is needed.
     "${as_root[@]}" apt-get update -qq >&2 || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "$@" >&2
+        apt-get install -qq -y --no-install-recommends "$@" >&2 || status=$?
+    # Debian starts a new package's daemon, now and at each boot. The tests start their own.
+    for package in "$@"; do
+        if [[ $package =~ ^(slurmctld|slurmd|munge)$ ]]; then
+            "${as_root[@]}" invoke-rc.d "$package" stop >&2 || true
+            "${as_root[@]}" update-rc.d "$package" disable >&2 || true
+        fi
+    done
+    return "$status"
 }
 
 need() {

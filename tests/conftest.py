@@ -17,6 +17,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,10 @@ BUILD = Path(os.environ.get("TEST_BUILD", "")).resolve()
 CC = os.environ.get("TEST_CC") or "cc"
 CXX = os.environ.get("TEST_CXX") or "c++"
 SANITIZER = os.environ.get("TEST_SANITIZER", "")
-PROGRAMS = Path(__file__).parent / "programs"
+TESTS = Path(__file__).resolve().parent
+CHECKOUT = TESTS.parent
+PROGRAMS = TESTS / "programs"  # Those that several folders use, and the headers that they share.
+sys.path.insert(0, str(TESTS / "support"))
 
 # Only a hang reaches this many seconds.
 TIMEOUT = 300
@@ -69,6 +73,14 @@ def require(program):
     """Skips the running test unless `program` is installed."""
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
+
+
+@functools.cache
+def find_source(name):
+    """The program of this name, in whichever folder of tests/ it is."""
+    found = list(TESTS.rglob(name))
+    assert len(found) == 1, f"tests/ must have one file named {name}, and has {found}"
+    return found[0]
 
 
 class Report(dict):
@@ -111,6 +123,7 @@ class Takt:
         self.folder = folder
         self.profile = None  # Of the latest run() or record(), as is `process`.
         self.process = None
+        self.minds_neighbours = False  # Tests run side by side, and takt rightly finds that.
         self._runs = 0
 
     def __call__(self, *arguments, **options):
@@ -159,7 +172,11 @@ class Takt:
     def report(self, *flags, profile=None):
         """The JSON report of `profile`, or of the latest run."""
         result = self("report", profile or self.profile, "--format", "json", *flags)
-        return Report(json.loads(result.stdout))
+        report = Report(json.loads(result.stdout))
+        if "findings" in report and not self.minds_neighbours:
+            report["findings"] = [finding for finding in report["findings"]
+                                  if not finding["text"].startswith("Other processes use")]
+        return report
 
 
 @pytest.fixture
@@ -169,15 +186,16 @@ def takt(tmp_path):
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """build("name.c", *flags) compiles a file of tests/programs, once, and returns the result.
+    """build("name.c", *flags) compiles a program, once, and returns the result.
 
+    It takes a name for find_source(), or an absolute path.
     `link=False` leaves libtakt out, `compiler` replaces TEST_CC or TEST_CXX, and `sanitize=False`
     leaves TEST_SANITIZER out. Pass "-shared", "-fPIC" for a library.
     """
 
     @functools.lru_cache(maxsize=None)
     def compile_once(source, *flags, link=True, compiler=None, sanitize=True):
-        source = PROGRAMS / source
+        source = Path(source) if os.path.isabs(source) else find_source(source)
         command = shlex.split(compiler or (CXX if source.suffix == ".cpp" else CC))
         require(command[0])
         name = f"lib{source.stem}.so" if "-shared" in flags else source.stem
@@ -185,7 +203,7 @@ def build(tmp_path_factory):
         if SANITIZER and sanitize:
             command += ["-g", f"-fsanitize={SANITIZER}"]
         command += ["-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-pthread",
-                    f"-I{PREFIX / 'include'}", "-o", output, source, *flags]
+                    f"-I{PREFIX / 'include'}", f"-I{PROGRAMS}", "-o", output, source, *flags]
         if link:
             command += [f"-L{LIBRARY.parent}", f"-Wl,-rpath,{LIBRARY.parent}", "-ltakt"]
         result = subprocess.run([*command, "-lm", "-ldl"], capture_output=True, text=True)

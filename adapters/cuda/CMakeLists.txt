@@ -11,7 +11,7 @@ if(version LESS 26)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/adapters/gpu/*.c)
 takt_adapter(cuda ${sources})
 target_include_directories(takt_adapter_cuda SYSTEM PRIVATE ${TAKT_CUDA_INCLUDES})
 target_link_libraries(takt_adapter_cuda PRIVATE takt_base)

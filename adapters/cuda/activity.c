@@ -1,7 +1,7 @@
-#include "activity.h"
+#include "cuda/activity.h"
 
-#include "faults.h"
-#include "work.h"
+#include "cuda/faults.h"
+#include "gpu/work.h"
 
 #include <stdlib.h>
 
@@ -131,8 +131,13 @@ static void disable_first(size_t count) {
         cupti.ActivityDisable(kinds[--count]);
 }
 
+/* CUPTI reads the wall clock, and asking it to read another loses timestamps in some versions. */
+static bool read_clock(uint64_t *timestamp) {
+    return !library_abandoned() && cupti.GetTimestamp(timestamp) == CUPTI_SUCCESS;
+}
+
 CUptiResult activity_enable(void) {
-    work_set_up();
+    work_set_up(read_clock);
     CUptiResult result = cupti.ActivityRegisterCallbacks(on_request, on_complete);
     for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(kinds); i++)
         if ((result = cupti.ActivityEnable(kinds[i])) != CUPTI_SUCCESS)
@@ -158,10 +163,10 @@ void activity_flush_finished(void) {
     }
 }
 
-enum outlook activity_outlook(void) {
+enum flush_state activity_flush_state(void) {
     if (library_abandoned())
-        return OUTLOOK_OVER;
+        return FLUSH_OVER;
     if (LOAD(buffers_out) > 0)
-        return OUTLOOK_PENDING;
-    return LOAD(ever_dropped) ? OUTLOOK_DROPPING : OUTLOOK_EMPTY;
+        return FLUSH_PENDING;
+    return LOAD(ever_dropped) ? FLUSH_DROPPING : FLUSH_EMPTY;
 }

@@ -1,8 +1,8 @@
 /* CUPTI's records of kernels, copies and memsets. The caller has the control lock. */
 #pragma once
 
-#include "library.h"
-#include "tasks.h"
+#include "cuda/library.h"
+#include "gpu/tasks.h"
 
 /* On failure nothing is left enabled. */
 CUptiResult activity_enable(void);
@@ -13,4 +13,4 @@ void activity_flush(bool forced);
 
 /* These two are called without the lock. */
 void activity_flush_finished(void);
-enum outlook activity_outlook(void);
+enum flush_state activity_flush_state(void);

@@ -1,16 +1,16 @@
-#include "callbacks.h"
+#include "cuda/callbacks.h"
 
-#include "activity.h"
 #include "base/text.h"
-#include "calls.h"
-#include "cubins.h"
-#include "faults.h"
-#include "origins.h"
-#include "sampler.h"
-#include "session.h"
-#include "targets.h"
-#include "tasks.h"
-#include "waits.h"
+#include "cuda/activity.h"
+#include "cuda/calls.h"
+#include "cuda/faults.h"
+#include "cuda/sampling/cubins.h"
+#include "cuda/sampling/sampler.h"
+#include "cuda/sampling/waits.h"
+#include "cuda/session.h"
+#include "gpu/origins.h"
+#include "gpu/targets.h"
+#include "gpu/tasks.h"
 
 /* A call of the runtime leads to calls of the driver. The outermost is the one that was written. */
 static _Thread_local struct {

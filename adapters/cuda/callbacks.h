@@ -1,7 +1,7 @@
 /* What CUPTI tells the adapter, on the program's own threads. */
 #pragma once
 
-#include "library.h"
+#include "cuda/library.h"
 
 void CUPTIAPI callbacks_hear(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                              const void *data);

@@ -1,4 +1,4 @@
-#include "calls.h"
+#include "cuda/calls.h"
 
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
  * CUPTI than the headers' are known too. */
 #pragma once
 
-#include "library.h"
+#include "cuda/library.h"
 
 enum call_trait {
     CALL_SUBMITS = 1, /* It gives the GPU work. */

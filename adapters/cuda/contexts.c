@@ -1,9 +1,9 @@
-#include "contexts.h"
+#include "cuda/contexts.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#define VISIT_PATIENCE_NS INT64_C(10000000000)
+#define VISIT_TIMEOUT_NS INT64_C(10000000000)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context *newest;
@@ -69,14 +69,14 @@ void contexts_leave(void) {
 void contexts_remove(struct context *context) {
     pthread_mutex_lock(&lock);
     ORDERED_STORE(context->handle, NULL);
-    await_zero(&visits, VISIT_PATIENCE_NS);
+    await_zero(&visits, VISIT_TIMEOUT_NS);
     pthread_mutex_unlock(&lock);
 }
 
 /* A visit that overlapped the capture would spoil it. */
 void contexts_capture_begins(void) {
     ORDERED_STEP(captures, 1);
-    await_zero(&visits, VISIT_PATIENCE_NS);
+    await_zero(&visits, VISIT_TIMEOUT_NS);
 }
 
 void contexts_capture_ends(void) {
@@ -90,9 +90,9 @@ bool contexts_capturing(void) {
     return ORDERED(captures);
 }
 
-bool await_zero(const uint32_t *count, int64_t patience_ns) {
+bool await_zero(const uint32_t *count, int64_t timeout_ns) {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
-    while (ORDERED(*count) && clock_ns(CLOCK_MONOTONIC) - began_ns < patience_ns)
+    while (ORDERED(*count) && clock_ns(CLOCK_MONOTONIC) - began_ns < timeout_ns)
         nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
     return !ORDERED(*count);
 }

@@ -1,7 +1,7 @@
 /* The CUDA contexts that have launched something, and the stream captures that are under way. */
 #pragma once
 
-#include "library.h"
+#include "cuda/library.h"
 
 /* Never freed. The sampler changes its own fields under the control lock. */
 struct context {
@@ -39,7 +39,7 @@ void contexts_capture_ends(void);
 bool contexts_capturing(void);
 
 /* Waits, for a while, until a count that other threads change is 0. Returns whether it is. */
-bool await_zero(const uint32_t *count, int64_t patience_ns);
+bool await_zero(const uint32_t *count, int64_t timeout_ns);
 
 /* Two threads that each write one field and then read the other's need this order. */
 #define ORDERED(field) __atomic_load_n(&(field), __ATOMIC_SEQ_CST)

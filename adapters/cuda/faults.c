@@ -1,4 +1,4 @@
-#include "faults.h"
+#include "cuda/faults.h"
 
 #include "base/text.h"
 
@@ -79,10 +79,6 @@ void fault_describe_subscription(CUptiResult result, const char *holder,
                  problem);
     else
         fault_describe(result, problem);
-}
-
-bool first_time(bool *flag) {
-    return !__atomic_exchange_n(flag, true, __ATOMIC_RELAXED);
 }
 
 void fault_report(const char *outcome, CUptiResult result) {

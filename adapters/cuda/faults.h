@@ -1,7 +1,8 @@
 /* What went wrong with CUPTI, as a cause and a cure. */
 #pragma once
 
-#include "library.h"
+#include "cuda/library.h"
+#include "gpu/once.h"
 
 #define NOT_RECORDED "GPU work is not recorded: "
 #define NOT_SAMPLED "the GPU is not sampled: "
@@ -19,6 +20,3 @@ void fault_describe_subscription(CUptiResult result, const char *holder,
 
 /* Warns of a fault after `outcome`, unless one with this code has been warned of. */
 void fault_report(const char *outcome, CUptiResult result);
-
-/* Whether this is the first call with this flag. */
-bool first_time(bool *flag);

@@ -1,6 +1,4 @@
-#include "library.h"
-
-#include "faults.h"
+#include "cuda/library.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,7 +9,7 @@
 
 enum {
     OLDEST_TO_TRACE = 19, /* CUDA 12.0, whose records begin as all later ones do. */
-    LOCK_PATIENCE_S = 5
+    LOCK_TIMEOUT_S = 5
 };
 
 struct cupti cupti;
@@ -56,7 +54,7 @@ static void *find_call(const char *name, const char **missing) {
 
 #define FIND_CALL(name) cupti.name = (__typeof__(cupti.name))find_call("cupti" #name, &missing);
 
-static bool load(char problem[PROBLEM_SIZE]) {
+bool library_load(char problem[PROBLEM_SIZE]) {
     const struct settings *settings = takt_adapter_settings();
     const char *chosen = settings ? settings->cupti : NULL;
     cupti.library = chosen ? dlopen(chosen, RTLD_LAZY) : search();
@@ -87,32 +85,6 @@ static bool load(char problem[PROBLEM_SIZE]) {
     return true;
 }
 
-/* `holder` is as many bytes as `size`, and gets the name of a tool that was there first. */
-static CUptiResult subscribe(CUpti_CallbackFunc callback, char *holder, size_t size) {
-#ifdef CUpti_SubscriberParams_STRUCT_SIZE
-    __typeof__(cuptiSubscribe_v2) *newer =
-        (__typeof__(newer))dlsym(cupti.library, "cuptiSubscribe_v2");
-    if (newer)
-        return newer(
-            &cupti.subscriber, callback, NULL,
-            &(CUpti_SubscriberParams){CUpti_SubscriberParams_STRUCT_SIZE, "takt", holder, size});
-#else
-    (void)holder;
-    (void)size;
-#endif
-    return cupti.Subscribe(&cupti.subscriber, callback, NULL);
-}
-
-bool library_subscribe(CUpti_CallbackFunc callback, char problem[PROBLEM_SIZE]) {
-    if (!load(problem))
-        return false;
-    char holder[128] = "";
-    CUptiResult result = subscribe(callback, holder, sizeof holder - 1);
-    if (result != CUPTI_SUCCESS)
-        fault_describe_subscription(result, holder, problem);
-    return result == CUPTI_SUCCESS;
-}
-
 /* The CUDA runtime loads the driver privately, so its names are not in the global scope. */
 void *driver_find(const char *name) {
     static void *driver;
@@ -141,7 +113,7 @@ void own_end(void) {
 bool control_take(void) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LOCK_PATIENCE_S;
+    deadline.tv_sec += LOCK_TIMEOUT_S;
     if (library_abandoned() || pthread_mutex_timedlock(&control, &deadline) != 0)
         return false;
     if (!library_abandoned())

@@ -1,7 +1,7 @@
 /* CUPTI and the driver, loaded on demand, and the lock over CUPTI's control calls. */
 #pragma once
 
-#include "adapter/gpu.h"
+#include "recorder/adapter_api/gpu.h"
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>
@@ -38,9 +38,8 @@ enum {
     OLDEST_TO_SAMPLE = 26
 };
 
-/* Loads CUPTI and takes its one subscription. If it cannot, `problem` has the cause and the cure.
- */
-bool library_subscribe(CUpti_CallbackFunc callback, char problem[PROBLEM_SIZE]);
+/* If it cannot, `problem` has the cause and the cure. */
+bool library_load(char problem[PROBLEM_SIZE]);
 
 /* A function of the driver, or NULL. */
 void *driver_find(const char *name);

@@ -1,8 +1,9 @@
 /* Tries the GPU for `takt doctor`, in a process that does nothing else with it. */
-#include "activity.h"
-#include "callbacks.h"
-#include "collector.h"
-#include "faults.h"
+#include "cuda/activity.h"
+#include "cuda/callbacks.h"
+#include "cuda/faults.h"
+#include "cuda/sampling/collector.h"
+#include "cuda/subscription.h"
 
 #include <stdio.h>
 
@@ -60,7 +61,7 @@ static enum finding try_device(char *text, size_t size) {
 
 static enum finding probe(char *text, size_t size) {
     char problem[PROBLEM_SIZE];
-    if (!library_subscribe(callbacks_hear, problem)) {
+    if (!subscription_take(callbacks_hear, problem)) {
         snprintf(text, size, "%s", problem);
         return NOTHING_WORKS;
     }

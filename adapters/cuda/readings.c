@@ -1,6 +1,6 @@
-#include "readings.h"
+#include "cuda/readings.h"
 
-#include "contexts.h"
+#include "cuda/contexts.h"
 
 #include <dlfcn.h>
 

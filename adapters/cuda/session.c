@@ -1,14 +1,11 @@
-#include "session.h"
+#include "cuda/session.h"
 
-#include "activity.h"
 #include "base/system.h"
-#include "callbacks.h"
-#include "faults.h"
-#include "readings.h"
-#include "sampler.h"
+#include "cuda/activity.h"
+#include "cuda/readings.h"
+#include "cuda/sampling/sampler.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -18,7 +15,6 @@ enum {
 };
 
 static bool *on; /* In memory that a forked child finds zeroed. */
-static char problem[PROBLEM_SIZE];
 
 bool session_is_on(void) {
     const bool *flag = ACQUIRE(on);
@@ -34,16 +30,16 @@ static bool may_work(void) {
 }
 
 /* CUPTI's own timer delivers only full buffers. */
-static void flush_chore(void) {
+static void flush_periodically(void) {
     if (may_work()) {
         activity_flush_finished();
         own_end();
     }
     if (session_is_on())
-        tasks_settle(activity_outlook());
+        tasks_settle(activity_flush_state());
 }
 
-static void reading_chore(void) {
+static void read_periodically(void) {
     if (takt_adapter_readings_wanted() && may_work()) {
         readings_take();
         own_end();
@@ -78,14 +74,14 @@ static void at_exit(void) {
         takt_adapter_warn("GPU: CUPTI was still busy at exit, so the latest work is not recorded");
     }
     own_end();
-    tasks_settle(OUTLOOK_OVER);
+    tasks_settle(FLUSH_OVER);
 }
 
 static void first_work(void) {
     /* Handlers run last first, and ours must come before those that CUDA has added since. */
     atexit(at_exit);
-    takt_adapter_every(FLUSH_INTERVAL_NS, flush_chore);
-    takt_adapter_every(READING_INTERVAL_NS, reading_chore);
+    takt_adapter_every(FLUSH_INTERVAL_NS, flush_periodically);
+    takt_adapter_every(READING_INTERVAL_NS, read_periodically);
 }
 
 void session_note_work(CUcontext handle) {
@@ -95,45 +91,14 @@ void session_note_work(CUcontext handle) {
     contexts_add(handle);
 }
 
-static bool connect_to_cupti(void) {
-    if (!library_subscribe(callbacks_hear, problem))
-        return false;
-    CUptiResult result = activity_enable();
-    if (result == CUPTI_SUCCESS && (result = callbacks_enable()) != CUPTI_SUCCESS)
-        activity_disable();
-    if (result != CUPTI_SUCCESS) {
-        fault_describe(result, problem);
-        cupti.Unsubscribe(cupti.subscriber);
-    }
-    return result == CUPTI_SUCCESS;
-}
-
-static void start(void) {
+bool session_prepare(void) {
     PUBLISH(on, pages_get_unforked(sizeof *on));
-    if (!on) {
-        snprintf(problem, sizeof problem, "out of memory");
-    } else if (connect_to_cupti()) {
-        PUBLISH(*on, true);
-        pthread_atfork(NULL, NULL, switch_off);
-        atexit(at_exit);
-        takt_adapter_before_reports(before_report);
-        return;
-    }
-    takt_adapter_warn(NOT_RECORDED "%s", problem);
+    return on;
 }
 
-/* Subscribing can start the driver, which calls back in here on the same thread. */
-const char *takt_cuda_attach(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct settings *settings = takt_adapter_settings();
-    if (!settings || !settings->gpu || !own_begin())
-        return NULL;
-    pthread_once(&once, start);
-    own_end();
-    return *problem ? problem : NULL;
-}
-
-int InitializeInjection(void) {
-    takt_cuda_attach();
-    return 1;
+void session_begin(void) {
+    PUBLISH(*on, true);
+    pthread_atfork(NULL, NULL, switch_off);
+    atexit(at_exit);
+    takt_adapter_before_reports(before_report);
 }

@@ -1,12 +1,11 @@
 /* The adapter's life in one process, from its loading to the exit. */
 #pragma once
 
-#include "library.h"
+#include "cuda/library.h"
 
-/* The driver calls this as it starts, if CUDA_INJECTION64_PATH names the adapter. */
-EXPORT int InitializeInjection(void);
-
-EXPORT gpu_attach_call takt_cuda_attach;
+/* Before CUPTI is subscribed to, and after. The first fails if memory has run out. */
+bool session_prepare(void);
+void session_begin(void);
 
 /* False in a forked child, which must make no CUPTI call. */
 bool session_is_on(void);

@@ -1,8 +1,9 @@
 #include "heap/allocator.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <gnu/libc-version.h>
 
 THREAD_LOCAL unsigned blocks_counted;
@@ -17,6 +18,17 @@ static void *home_of(const void *function) {
 
 bool allocator_has(const void *function) {
     return home_of(function) == home;
+}
+
+bool allocator_holds(const void *address) {
+    const Elf64_Ehdr *header = home;
+    const Elf64_Phdr *segments =
+        header ? (const void *)((const char *)home + header->e_phoff) : NULL;
+    for (size_t i = 0; header && i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD &&
+            (uintptr_t)address - (uintptr_t)home - segments[i].p_vaddr < segments[i].p_memsz)
+            return true;
+    return false;
 }
 
 static size_t no_size(void *block) {

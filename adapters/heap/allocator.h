@@ -1,7 +1,7 @@
 /* The program's own allocator, which every call is passed on to. */
 #pragma once
 
-#include "adapter/heap.h"
+#include "recorder/adapter_api/heap.h"
 
 #include <malloc.h>
 #include <stdbool.h>
@@ -46,18 +46,21 @@ bool allocator_find(void);
 /* Whether a function belongs to the allocator, so that size_of knows its blocks. */
 bool allocator_has(const void *function);
 
+/* Whether an address lies in the allocator's object. It takes no lock. */
+bool allocator_holds(const void *address);
+
 /* Counts a block, unless it is NULL or something has been counted since `before`. */
 ALWAYS_INLINE void *count_allocated(void *block, unsigned before) {
     if (LIKELY(block && blocks_counted == before)) {
         blocks_counted = before + 1;
-        takt_adapter_allocated(allocator.size_of(block));
+        takt_adapter_allocated(allocator.size_of(block), block);
     }
     return block;
 }
 
-ALWAYS_INLINE void count_freed(size_t size, unsigned before) {
+ALWAYS_INLINE void count_freed(const void *block, size_t size, unsigned before) {
     if (LIKELY(blocks_counted == before)) {
         blocks_counted = before + 1;
-        takt_adapter_freed(size);
+        takt_adapter_freed(size, block);
     }
 }

@@ -16,7 +16,7 @@ EXPORT void *malloc(size_t size) {
         return any_malloc(size);
     void *block = allocator.malloc(size);
     if (LIKELY(block))
-        takt_adapter_allocated(glibc_size_of(block));
+        takt_adapter_allocated(glibc_size_of(block), block);
     return block;
 }
 
@@ -28,7 +28,7 @@ static NOINLINE void any_free(void *block) {
     size_t size = allocator.size_of(block);
     unsigned before = blocks_counted;
     allocator.free(block);
-    count_freed(size, before);
+    count_freed(block, size, before);
 }
 
 EXPORT void free(void *block) {
@@ -38,7 +38,7 @@ EXPORT void free(void *block) {
         any_free(block);
         return;
     }
-    takt_adapter_freed(glibc_size_of(block));
+    takt_adapter_freed(glibc_size_of(block), block);
     allocator.free(block);
 }
 
@@ -56,7 +56,7 @@ EXPORT void *realloc(void *block, size_t size) {
     if (blocks_counted != before)
         return moved;
     if (block && (moved || !size))
-        count_freed(old_size, before);
+        count_freed(block, old_size, before);
     return count_allocated(moved, blocks_counted);
 }
 

@@ -2,7 +2,7 @@
  * of jemalloc and tcmalloc do not. All forms take at most three integer arguments. */
 #include "heap/allocator.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <dlfcn.h>
 #include <stdint.h>
@@ -81,7 +81,7 @@ ALWAYS_INLINE void do_delete(struct form *form, void *block, uintptr_t second, u
         size_t size = allocator.size_of(block);
         unsigned before = blocks_counted;
         next(block, second, third);
-        count_freed(size, before);
+        count_freed(block, size, before);
     }
 }
 

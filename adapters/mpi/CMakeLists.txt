@@ -8,12 +8,14 @@ if(NOT TAKT_SANITIZE)
 endif()
 
 file(GLOB front_sources CONFIGURE_DEPENDS front/*.c)
-takt_adapter(mpi ${front_sources})
+# takt_base's copy would have its imports bound at the start of every process.
+takt_adapter(mpi ${front_sources} ${PROJECT_SOURCE_DIR}/src/base/elf/imports.c)
 
 file(GLOB back_sources CONFIGURE_DEPENDS back/*.c)
 # Hundreds of thin functions, which would otherwise take longer to compile than the rest of takt.
 set_source_files_properties(back/wrappers.c PROPERTIES COMPILE_OPTIONS "-O1;-g1;-fno-sanitize=all")
-set(kinds ${TAKT_MPIS})
+set(kinds ${TAKT_MPIS} abi)
+set(TAKT_MPI_abi_INCLUDE ${CMAKE_CURRENT_SOURCE_DIR}/abi)
 if(TAKT_SANITIZE MATCHES thread)
   message(STATUS "takt: MPI is not built for ThreadSanitizer, so its calls will not be recorded")
   set(kinds)

@@ -3,8 +3,13 @@
 # rows.h     CALL(name, kind, since, (parameters), (arguments), before, after, always) for each call
 # entries.h  a line of assembly for each name that a program may know a call by
 
-function(takt_call_row name parameters reads after since)
-  set(before "${row_before}")
+function(takt_call_row name parameters reads after since first)
+  set(before "${first}${row_before}")
+  if(kind MATCHES "^(IO|ONE_SIDED)$" AND "request" IN_LIST parameters)
+    string(REPLACE ONE_SIDED NOBODY awaits ${kind})
+    string(REPLACE IO FILE awaits ${awaits})
+    string(APPEND after "request_awaits(*request, (struct mpi_partner){.awaits = AWAITS_${awaits}}, 0);")
+  endif()
   foreach(declaration IN LISTS reads)
     string(REGEX MATCH "^(.*) ([a-z]+) = (.*)" declaration "${declaration}")
     set(read "${CMAKE_MATCH_2} = ${CMAKE_MATCH_3};")
@@ -48,16 +53,20 @@ endfunction()
 macro(takt_finish_row)
   foreach(name IN LISTS row_names)
     if(row_moves STREQUAL "")
-      takt_call_row(${name} "${row_parameters}" "${row_reads}" "${row_after}" ${since})
+      takt_call_row(${name} "${row_parameters}" "${row_reads}" "${row_after}" ${since} "")
     else()
       string(TOLOWER ${name} lower)
       set(moves "is_comm(comm) ? (${row_moves}) : 0")
       set(reads "int64_t bytes = call.counts ? (${moves}) : UNCOUNTED")
-      set(counted "tallied(TALLY_COLLECTIVE, bytes)")
-      takt_call_row(${name} "${row_parameters}" "${reads}" "${counted}" ${since})
-      takt_call_row(I${lower} "${row_parameters};request" "${reads}" "${counted}" ${since})
+      set(counted "tallied(TALLY_COLLECTIVE, bytes);")
+      set(noted "request_awaits(*request, whom, bytes);")
+      takt_call_row(${name} "${row_parameters}" "${reads}" "${counted}" ${since}
+                    "awaits(&call, members_entering(&call, comm));")
+      takt_call_row(I${lower} "${row_parameters};request" "${reads}" "${counted}${noted}" ${since}
+                    "struct mpi_partner whom = members_entering(&call, comm);")
       takt_call_row(${name}_init "${row_parameters};info;request" "int64_t bytes = ${moves}"
-                    "track_collective(*request, bytes)" 4)
+                    "track_collective(*request, bytes);${noted}" 4
+                    "struct mpi_partner whom = members_of(comm);")
     endif()
   endforeach()
   foreach(part names before after always reads moves)

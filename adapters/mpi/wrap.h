@@ -11,7 +11,7 @@ struct mpi_wrappers {
     bool (*attach)(void *library);
 
     /* The wrapper of a call such as "MPI_Send", or NULL if there is none. It goes on to `next`,
-     * which may be another tool's wrapper, or to the call's PMPI twin if `next` is NULL. */
+     * which may be another tool's wrapper, or to the call's PMPI form if `next` is NULL. */
     void *(*wrap)(const char *name, void *next);
 };
 

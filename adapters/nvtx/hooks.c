@@ -1,7 +1,7 @@
 /* What NVTX calls. Each executable and shared object that uses it has tables of its own. */
 #include "nvtx.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>

@@ -1,10 +1,11 @@
 /* Pushed ranges, which nest on a thread within each domain, and started ones, which need not. */
 #include "nvtx.h"
 
-#include "adapter/interval.h"
+#include "recorder/adapter_api/interval.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Ranges that never end must not take memory without bound. */
 enum {
@@ -175,4 +176,16 @@ void range_end(uint64_t id) {
     else
         takt_adapter_incidents(INCIDENT_STRAY_END, 1, "an NVTX range was ended, and was not open");
     free(range.name);
+}
+
+/* A forked child leaves its parent's ranges to the parent. */
+__attribute__((destructor)) static void count_unended(void) {
+    size_t count = 0;
+    shared_lock();
+    for (size_t i = 0; i < slots.count; i++)
+        count += slots.items[i].name && slots.items[i].interval.pid == getpid();
+    shared_unlock();
+    if (count)
+        takt_adapter_warn("NVTX ranges that were started and never ended are not shown: %zu",
+                          count);
 }

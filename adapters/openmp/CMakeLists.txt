@@ -2,7 +2,7 @@
 file(GLOB clang_folders /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
 find_path(OMPT_INCLUDE omp-tools.h HINTS ${clang_folders})
 
-takt_adapter(openmp frame.c gomp.c gomp_task.c provider.c site.c task.c
+takt_adapter(openmp family.c frame.c gomp.c gomp_task.c longest.c provider.c site.c task.c
              ../tasking/graph.c ../tasking/support.c ../tasking/table.c)
 # A tail call keeps the program's own address for an OMPT tool of the user's.
 target_compile_options(takt_adapter_openmp PRIVATE -foptimize-sibling-calls)

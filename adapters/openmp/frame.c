@@ -1,11 +1,10 @@
 #include "openmp/frame.h"
 
-#include "adapter/adapter.h"
-#include "adapter/runtime.h"
-#include "openmp/task.h"
+#include "openmp/family.h"
+#include "recorder/adapter_api/adapter.h"
+#include "recorder/adapter_api/runtime.h"
 #include "tasking/support.h"
 
-#include <sched.h>
 #include <takt/listener.h>
 
 static THREAD_LOCAL struct frame *top;
@@ -17,20 +16,6 @@ struct frame *frame_top(void) {
         top = &own.frame;
     }
     return top;
-}
-
-static void lock(struct longest *longest) {
-    while (__atomic_test_and_set(&longest->is_locked, __ATOMIC_ACQUIRE))
-        sched_yield();
-}
-
-void longest_add(struct longest *longest, const struct adapter_trail *trail) {
-    if (trail->ticks <= LOAD(longest->ticks))
-        return;
-    lock(longest);
-    trail_keep(&longest->trail, trail);
-    STORE(longest->ticks, longest->trail.ticks);
-    PUBLISH(longest->is_locked, false);
 }
 
 /* A task leaves its thread if it can, so that those run meanwhile do not nest without bound. */
@@ -97,20 +82,20 @@ void frame_pop(void) {
         show_wait(top);
 }
 
-void frame_follow(struct frame *frame, const struct adapter_trail *trail) {
+void frame_follow(struct frame *frame, const struct adapter_chain *chain) {
     if (frame->is_task) {
-        trail_follow(frame->task, trail);
+        chain_follow(frame->task, chain);
         takt_task_join(frame->task);
     } else {
-        trail_keep(frame->fence, trail);
+        chain_keep(frame->fence, chain);
     }
 }
 
 bool frame_follow_longest(struct frame *frame, struct longest *longest) {
     if (!LOAD(longest->ticks))
         return false;
-    lock(longest);
-    frame_follow(frame, &longest->trail);
+    longest_lock(longest);
+    frame_follow(frame, &longest->chain);
     PUBLISH(longest->is_locked, false);
     return true;
 }
@@ -118,7 +103,7 @@ bool frame_follow_longest(struct frame *frame, struct longest *longest) {
 void team_begin(struct team *team, const struct site *site) {
     *team = (struct team){site, .holder = takt_context_get()};
     if (frame_top()->fence)
-        trail_keep(&team->fence, frame_top()->fence);
+        chain_keep(&team->fence, frame_top()->fence);
 }
 
 void team_end(struct team *team) {
@@ -132,8 +117,8 @@ void team_end(struct team *team) {
 void member_begin(struct member *member, struct team *team) {
     struct frame *frame = &member->frame;
     *frame = (struct frame){.team = team, .context = team->holder, .fence = &member->fence};
-    trail_clear(frame->fence);
-    trail_keep(frame->fence, &team->fence);
+    chain_clear(frame->fence);
+    chain_keep(frame->fence, &team->fence);
     frame_push(frame);
     takt_context_enter(team->holder);
     if (team->site) {
@@ -202,26 +187,26 @@ void barrier_end(void) {
     family_forget_data(frame->family);
 }
 
-void group_begin(const void *address) {
+void taskgroup_begin(const void *address) {
     struct frame *frame = frame_top();
-    struct group *group = frame->lost_groups ? NULL : own_alloc(sizeof *group);
-    if (!group) {
-        frame->lost_groups++;
+    struct taskgroup *taskgroup = frame->lost_taskgroups ? NULL : own_alloc(sizeof *taskgroup);
+    if (!taskgroup) {
+        frame->lost_taskgroups++;
         return;
     }
-    *group = (struct group){frame->group, .address = address};
-    frame->group = group;
+    *taskgroup = (struct taskgroup){frame->taskgroup, .address = address};
+    frame->taskgroup = taskgroup;
 }
 
-void group_end(void) {
+void taskgroup_end(void) {
     struct frame *frame = frame_top();
-    struct group *group = frame->group;
-    if (frame->lost_groups) {
-        frame->lost_groups--;
-    } else if (group) {
-        frame->group = group->outer;
-        frame_follow_longest(frame, &group->members);
-        own_free(group);
+    struct taskgroup *taskgroup = frame->taskgroup;
+    if (frame->lost_taskgroups) {
+        frame->lost_taskgroups--;
+    } else if (taskgroup) {
+        frame->taskgroup = taskgroup->outer;
+        frame_follow_longest(frame, &taskgroup->members);
+        own_free(taskgroup);
     }
     takt_stats_notify();
 }

@@ -5,8 +5,8 @@
  * the program goes back to the context that holds the construct. */
 #pragma once
 
+#include "openmp/longest.h"
 #include "openmp/site.h"
-#include "tasking/graph.h"
 
 #include <takt/context.h>
 
@@ -14,26 +14,17 @@
 #define TASKWAIT_NAME "omp taskwait"
 #define TASKGROUP_NAME "omp taskgroup"
 
-/* The longest chain of the tasks that something will wait for. Any thread may add to it. */
-struct longest {
-    bool is_locked;
-    uint64_t ticks; /* The trail's, for a look without the lock. */
-    struct adapter_trail trail;
-};
-
-void longest_add(struct longest *longest, const struct adapter_trail *trail);
-
 struct team {
     const struct site *site; /* NULL for a team that only hands its context on. */
     const struct provider *provider;
     takt_context holder;
-    struct adapter_trail fence; /* That of the frame that met the construct. */
+    struct adapter_chain fence; /* That of the frame that met the construct. */
     /* A thread that has passed a barrier adds to one while another is still reading the other. */
     struct longest between_barriers[2];
 };
 
-struct group {
-    struct group *outer;
+struct taskgroup {
+    struct taskgroup *outer;
     const void *address;
     struct longest members;
 };
@@ -42,12 +33,12 @@ struct frame {
     struct frame *outer;
     struct team *team; /* NULL outside any. */
     unsigned barriers; /* How many the team had passed. */
-    struct group *group;
-    unsigned lost_groups;  /* Those that there was no memory for. */
-    unsigned lost_members; /* OMPT's implicit tasks that have no frame, as the initial one. */
-    struct task *awaited;  /* Its wait for dependencies, under OMPT. */
-    struct family *family; /* Of its children, once they need one. */
-    const void *hint;      /* A better address for the construct that OMPT is about to tell of. */
+    struct taskgroup *taskgroup;
+    unsigned lost_taskgroups; /* Those that there was no memory for. */
+    unsigned lost_members;    /* OMPT's implicit tasks that have no frame, as the initial one. */
+    struct task *awaited;     /* Its wait for dependencies, under OMPT. */
+    struct family *family;    /* Of its children, once they need one. */
+    const void *hint; /* A better address for the construct that OMPT is about to tell of. */
 
     bool is_task;
     takt_task *task;
@@ -64,13 +55,13 @@ struct frame {
         uint64_t since;
     } wait;
 
-    struct adapter_trail *fence; /* What its next child comes after. NULL in a task. */
+    struct adapter_chain *fence; /* What its next child comes after. NULL in a task. */
 };
 
 /* A thread's part in a team, or its life outside all teams. */
 struct member {
     struct frame frame;
-    struct adapter_trail fence;
+    struct adapter_chain fence;
 };
 
 struct frame *frame_top(void);
@@ -80,7 +71,7 @@ void frame_push(struct frame *frame);
 void frame_pop(void);
 
 /* Puts the rest of a frame after a chain of tasks. */
-void frame_follow(struct frame *frame, const struct adapter_trail *trail);
+void frame_follow(struct frame *frame, const struct adapter_chain *chain);
 
 /* The same for a set of tasks. Returns false if none of them has ended. */
 bool frame_follow_longest(struct frame *frame, struct longest *longest);
@@ -103,5 +94,5 @@ void barrier_end(void);
 void closing_begin(bool is_late);
 void closing_end_at(uint64_t ticks);
 
-void group_begin(const void *address);
-void group_end(void);
+void taskgroup_begin(const void *address);
+void taskgroup_end(void);

@@ -1,8 +1,8 @@
 /* gcc's libgomp has no interface for tools, so these stand in for its parallel regions and
  * barriers. Their types are those that gcc's code calls them with. */
-#include "adapter/adapter.h"
 #include "openmp/frame.h"
 #include "openmp/provider.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 
 typedef void body_function(void *data);

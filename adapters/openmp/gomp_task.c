@@ -1,8 +1,8 @@
 /* Stands in for libgomp's tasks. The runtime copies a block of arguments for each, so a header in
  * front of the block is how a task finds its record. */
-#include "adapter/adapter.h"
 #include "openmp/provider.h"
 #include "openmp/task.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 
 #include <alloca.h>
@@ -39,7 +39,7 @@ struct header {
 struct loop_header {
     struct header header;
     struct origin origin;
-    struct adapter_trail fence;
+    struct adapter_chain fence;
 };
 
 static size_t size_of(const struct header *header) {
@@ -78,12 +78,12 @@ static size_t room_for(struct header *header, long size, long *alignment) {
     return header->offset + (header->copy ? 0 : (size_t)size) + (size_t)*alignment;
 }
 
-static void *pack(const struct header *header, void *room, long size, long alignment) {
-    char *packed = (char *)ROUND_UP((uintptr_t)room, (uintptr_t)alignment);
-    memcpy(packed, header, size_of(header));
+static void *marshal(const struct header *header, void *room, long size, long alignment) {
+    char *marshalled = (char *)ROUND_UP((uintptr_t)room, (uintptr_t)alignment);
+    memcpy(marshalled, header, size_of(header));
     if (!header->copy && header->original)
-        memcpy(packed + header->offset, header->original, (size_t)size);
-    return packed;
+        memcpy(marshalled + header->offset, header->original, (size_t)size);
+    return marshalled;
 }
 
 static void depend_on_object(struct task *task, void *const *object) {
@@ -127,10 +127,10 @@ static NOINLINE void watch_task(const struct provider *provider, struct header *
         task_note_detached();
     header->written = flags & FLAG_DETACH && header->original ? sizeof(void *) : 0;
     size_t room = room_for(header, size, &alignment);
-    void *packed = pack(header, alloca(room), size, alignment);
+    void *marshalled = marshal(header, alloca(room), size, alignment);
     ENTRY(provider, GOMP_task)
-    (run, packed, header->copy ? copy : NULL, (long)header->offset + size, alignment, defers, flags,
-     list, priority, event);
+    (run, marshalled, header->copy ? copy : NULL, (long)header->offset + size, alignment, defers,
+     flags, list, priority, event);
 }
 
 void GOMP_task(body_function *body, void *data, copy_function *copier, long size, long alignment,
@@ -153,10 +153,10 @@ static void prepare_loop(struct loop_header *loop, long size) {
     header->written = 2 * sizeof *header->words;
     memcpy(header->words, header->original, MIN((size_t)size, sizeof header->words));
     if (loop->origin.fence)
-        trail_keep(&loop->fence, loop->origin.fence);
+        chain_keep(&loop->fence, loop->origin.fence);
 }
 
-/* The runtime waits for the loop's group itself, so that wait has no row. */
+/* The runtime waits for the loop's taskgroup itself, so that wait has no row. */
 #define TASKLOOP(name, type)                                                                       \
     EXPORT void name(body_function *body, void *data, copy_function *copier, long size,            \
                      long alignment, unsigned flags, unsigned long tasks, int priority,            \
@@ -168,13 +168,13 @@ static void prepare_loop(struct loop_header *loop, long size) {
         const struct provider *provider = provider_for((const void *)body, SITE_TASK, &site);      \
         bool has_group = provider->is_watched && !(flags & FLAG_NOGROUP);                          \
         if (has_group)                                                                             \
-            group_begin((const void *)body);                                                       \
+            taskgroup_begin((const void *)body);                                                   \
         if (provider->is_watched) {                                                                \
             struct loop_header loop = {{.body = body, .copy = copier, .original = data},           \
                                        .origin = origin_here(site)};                               \
             prepare_loop(&loop, size);                                                             \
             size_t room = room_for(&loop.header, size, &alignment);                                \
-            data = pack(&loop.header, alloca(room), size, alignment);                              \
+            data = marshal(&loop.header, alloca(room), size, alignment);                           \
             size += (long)loop.header.offset;                                                      \
             body = run;                                                                            \
             copier = copier ? copy : NULL;                                                         \
@@ -182,15 +182,15 @@ static void prepare_loop(struct loop_header *loop, long size) {
         ENTRY(provider, name)                                                                      \
         (body, data, copier, size, alignment, flags, tasks, priority, start, end, step);           \
         if (has_group)                                                                             \
-            group_end();                                                                           \
+            taskgroup_end();                                                                       \
     }
 
 TASKLOOP(GOMP_taskloop, long)
 TASKLOOP(GOMP_taskloop_ull, unsigned long long)
 
 WAIT_ENTRY(GOMP_taskwait, wait_begin(TASKWAIT_NAME), taskwait_end())
-WAIT_ENTRY(GOMP_taskgroup_start, group_begin(NULL), (void)0)
-WAIT_ENTRY(GOMP_taskgroup_end, wait_begin(TASKGROUP_NAME), (wait_end(), group_end()))
+WAIT_ENTRY(GOMP_taskgroup_start, taskgroup_begin(NULL), (void)0)
+WAIT_ENTRY(GOMP_taskgroup_end, wait_begin(TASKGROUP_NAME), (wait_end(), taskgroup_end()))
 
 EXPORT void GOMP_taskwait_depend(void **list);
 void GOMP_taskwait_depend(void **list) {

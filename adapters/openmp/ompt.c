@@ -1,8 +1,8 @@
 /* The tool for runtimes that have OMPT, such as LLVM's. Each thread goes by its own stack of
  * frames, since the runtime's data for a region is at times another region's. */
-#include "adapter/adapter.h"
-#include "adapter/runtime.h"
 #include "openmp/task.h"
+#include "recorder/adapter_api/adapter.h"
+#include "recorder/adapter_api/runtime.h"
 #include "tasking/support.h"
 
 #include OMPT_HEADER
@@ -58,6 +58,14 @@ static const void *take_hint(const void *address) {
     return hint ? hint : address;
 }
 
+/* After a tail call from a construct's body, the address is that of the runtime's own call. */
+static const struct site *outside_runtime(const struct site *site, const struct frame *frame) {
+    return site && site->object == runtime_object && frame->team && frame->team->site &&
+                   frame->team->site->object != runtime_object
+               ? site_inside(frame->team->site, site->role)
+               : site;
+}
+
 static void release(struct shared_team *team) {
     if (__atomic_sub_fetch(&team->references, 1, __ATOMIC_ACQ_REL) == 0)
         own_free(team);
@@ -75,7 +83,8 @@ static void on_parallel_begin(ompt_data_t *current, const ompt_frame_t *stack, o
     *team = (struct shared_team){.outer = newest_team, .address = address, .references = 1};
     address = take_hint(address);
     bool has_row = address && !(flags & ompt_parallel_league);
-    team_begin(&team->team, has_row ? site_at(address, SITE_PARALLEL) : NULL);
+    team_begin(&team->team,
+               has_row ? outside_runtime(site_at(address, SITE_PARALLEL), frame_top()) : NULL);
     newest_team = team;
 }
 
@@ -179,15 +188,16 @@ static void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoi
     if (kind != ompt_sync_region_taskgroup)
         return;
     settle(current);
-    endpoint == ompt_scope_begin ? group_begin(address) : group_end();
+    endpoint == ompt_scope_begin ? taskgroup_begin(address) : taskgroup_end();
 }
 
-/* A taskloop's tasks come from inside the runtime, but their group has the program's address. */
+/* A taskloop's tasks come from inside the runtime, but their taskgroup has the program's address.
+ */
 static const struct site *site_of_task(const struct frame *parent, const void *address) {
     const struct site *site = site_at(take_hint(address), SITE_TASK);
-    if (site && site->object == runtime_object && parent->group && parent->group->address)
-        site = site_at(parent->group->address, SITE_TASK);
-    return site;
+    if (site && site->object == runtime_object && parent->taskgroup && parent->taskgroup->address)
+        site = site_at(parent->taskgroup->address, SITE_TASK);
+    return outside_runtime(site, parent);
 }
 
 static void on_task_create(ompt_data_t *current, const ompt_frame_t *stack, ompt_data_t *data,
@@ -299,7 +309,7 @@ static void finalize(ompt_data_t *data) {
 /* The runtime asks this preloaded object first, and then goes through OMP_TOOL_LIBRARIES. */
 static bool list_has_another(void) {
     const char *list = getenv("OMP_TOOL_LIBRARIES");
-    const char *own = list ? strstr(list, "libtakt-openmp.so") : NULL;
+    const char *own = list ? strstr(list, "libtakt-openmp") : NULL;
     return list && *list && (!own || memchr(list, ':', (size_t)(own - list)));
 }
 

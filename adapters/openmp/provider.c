@@ -1,7 +1,8 @@
 #include "openmp/provider.h"
 
-#include "adapter/adapter.h"
 #include "openmp/frame.h"
+#include "recorder/adapter_api/adapter.h"
+#include "recorder/adapter_api/deep.h"
 #include "tasking/support.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,24 @@
 extern void GOMP_critical_start(void) __attribute__((weak, visibility("default")));
 
 static struct provider *providers;
+
+/* Objects that were opened with RTLD_DEEPBIND, whose own runtime comes before any other. */
+static struct deep_object {
+    struct deep_object *next;
+    const ElfW(Dyn) * dynamic;
+    struct object runtime;
+    const void *word; /* One of its imports, which holds `wrapper` for as long as it is loaded. */
+    const void *wrapper;
+} * deep_objects;
+
+static const struct deep_object *deep_object_at(const void *address) {
+    const struct deep_object *deep = ACQUIRE(deep_objects);
+    const ElfW(Dyn) *dynamic = deep ? object_at(address).dynamic : NULL;
+    while (deep && (deep->dynamic != dynamic || object_at(deep->word).dynamic != dynamic ||
+                    *(void *const *)deep->word != deep->wrapper))
+        deep = deep->next;
+    return deep;
+}
 
 static bool is_runtime(struct object object) {
     return object.dynamic && object_at(object_symbol(object, MARK)).dynamic == object.dynamic;
@@ -52,6 +71,9 @@ static struct object bound_in(struct object caller, int64_t tag, int64_t size_ta
 /* None if the code has no runtime of its own, as happens after a tail call. A member of a team
  * keeps away from the loader if it can: the team may be running inside a constructor. */
 static struct object runtime_of(const void *address) {
+    const struct deep_object *deep = deep_object_at(address);
+    if (deep)
+        return deep->runtime;
     const struct team *team = frame_top()->team;
     const struct provider *likely = team ? team->provider : NULL;
     if (GOMP_critical_start)
@@ -82,7 +104,9 @@ static const struct provider *provider_of(struct object object) {
     provider->object = object;
     provider->is_watched = settings && settings->openmp && !dlsym(handle, "__kmpc_fork_call");
     /* Another preloaded tool may wrap the same functions. */
-    void *scope = GOMP_critical_start ? RTLD_NEXT : handle;
+    bool is_global =
+        GOMP_critical_start && object_at(symbol_elsewhere(MARK)).dynamic == object.dynamic;
+    void *scope = is_global ? RTLD_NEXT : handle;
 #define FIND(name) provider->name = dlsym(scope, #name);
     GOMP_ENTRIES(FIND)
     dlerror();
@@ -91,6 +115,24 @@ static const struct provider *provider_of(struct object object) {
                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         ;
     return provider;
+}
+
+void *takt_adapter_deep_openmp(const struct deep_call *call) {
+    struct object runtime = object_at(call->target);
+    const ElfW(Dyn) *caller = object_at(call->caller).dynamic;
+    if (strncmp(call->name, "GOMP_", 5) != 0 || runtime.dynamic == caller || !is_runtime(runtime))
+        return NULL;
+    if (deep_object_at(call->caller))
+        return call->wrapper;
+    struct deep_object *deep = own_alloc(sizeof *deep);
+    if (!deep)
+        return NULL;
+    *deep = (struct deep_object){LOAD(deep_objects), caller, provider_of(runtime)->object,
+                                 call->caller, call->wrapper};
+    while (!__atomic_compare_exchange_n(&deep_objects, &deep->next, deep, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        ;
+    return call->wrapper;
 }
 
 /* Stands for the provider of a site that has to use that of the team that it is called in. */

@@ -21,5 +21,8 @@ struct site {
     char name[];
 };
 
+/* For a construct whose own address a tail call has lost. It is named after the one around it. */
+struct site *site_inside(const struct site *outer, enum site_role role);
+
 /* Sites last as long as the process does. NULL if memory has run out. */
 struct site *site_at(const void *address, enum site_role role);

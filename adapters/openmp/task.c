@@ -1,37 +1,11 @@
 #include "openmp/task.h"
 
-#include "adapter/adapter.h"
+#include "openmp/family.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 
 #include <pthread.h>
 #include <takt/listener.h>
-
-/* The children of one parent, which may outlive it. Depend clauses order only siblings. */
-struct family {
-    unsigned references;
-    struct longest children;
-    pthread_mutex_t lock;
-    void *data;
-};
-
-static bool is_last(unsigned *references) {
-    return __atomic_sub_fetch(references, 1, __ATOMIC_ACQ_REL) == 0;
-}
-
-void family_forget_data(struct family *family) {
-    if (!family || !family->data)
-        return;
-    pthread_mutex_lock(&family->lock);
-    data_clear(&family->data);
-    pthread_mutex_unlock(&family->lock);
-}
-
-void family_release(struct family *family) {
-    if (!family || !is_last(&family->references))
-        return;
-    family_forget_data(family);
-    own_free(family);
-}
 
 static void join_family(struct task *task) {
     struct frame *parent = frame_top();
@@ -49,7 +23,7 @@ struct origin origin_here(const struct site *site) {
                            parent->fence,
                            parent->team,
                            parent->barriers,
-                           parent->group};
+                           parent->taskgroup};
 }
 
 static struct task *create(const struct origin *origin, unsigned flags) {
@@ -59,13 +33,13 @@ static struct task *create(const struct origin *origin, unsigned flags) {
     task->references = 1;
     task->frame = (struct frame){.team = origin->team,
                                  .barriers = origin->barriers,
-                                 .group = origin->group,
+                                 .taskgroup = origin->taskgroup,
                                  .is_task = true,
                                  .context = origin->context};
     if (origin->kind)
         task->frame.task = takt_task_create_of(origin->kind, flags);
     if (origin->fence)
-        trail_follow(task->frame.task, origin->fence);
+        chain_follow(task->frame.task, origin->fence);
     return task;
 }
 
@@ -146,16 +120,16 @@ void task_enter(struct task *task) {
 }
 
 /* Tells all that wait for the task. The runtime lets them go on only after this. */
-static void tell_others(struct task *task, const struct adapter_trail *trail) {
+static void tell_others(struct task *task, const struct adapter_chain *chain) {
     lock_clauses(task);
-    vertex_finish(&task->vertex, trail, wake);
+    vertex_finish(&task->vertex, chain, wake);
     unlock_clauses(task);
     if (task->siblings)
-        longest_add(&task->siblings->children, trail);
-    if (task->frame.group)
-        longest_add(&task->frame.group->members, trail);
+        longest_add(&task->siblings->children, chain);
+    if (task->frame.taskgroup)
+        longest_add(&task->frame.taskgroup->members, chain);
     if (task->frame.team)
-        longest_add(&task->frame.team->between_barriers[task->frame.barriers % 2], trail);
+        longest_add(&task->frame.team->between_barriers[task->frame.barriers % 2], chain);
 }
 
 static void destroy(struct task *task) {
@@ -189,36 +163,36 @@ void task_leave(void) {
     release(task);
 }
 
-/* For one that has no trail of its own. */
-static void pass_on(struct task *task, struct adapter_trail *trail) {
-    trail_clear(trail);
+/* For one that has no chain of its own. */
+static void pass_on(struct task *task, struct adapter_chain *chain) {
+    chain_clear(chain);
     lock_clauses(task);
-    vertex_trail(&task->vertex, trail);
+    vertex_chain(&task->vertex, chain);
     unlock_clauses(task);
-    tell_others(task, trail);
+    tell_others(task, chain);
 }
 
 void task_finish(struct task *task) {
-    struct adapter_trail trail;
+    struct adapter_chain chain;
     if (frame_top() != &task->frame) {
-        pass_on(task, &trail);
+        pass_on(task, &chain);
         release(task);
         return;
     }
     takt_task_end(task->frame.task);
-    takt_adapter_task_trail(task->frame.task, &trail);
-    tell_others(task, &trail);
+    takt_adapter_task_chain(task->frame.task, &chain);
+    tell_others(task, &chain);
     takt_context_leave();
     frame_pop();
     destroy(task);
 }
 
 void task_await_end(struct task *wait) {
-    struct adapter_trail trail;
-    pass_on(wait, &trail);
+    struct adapter_chain chain;
+    pass_on(wait, &chain);
     destroy(wait);
     wait_end();
-    frame_follow(frame_top(), &trail);
+    frame_follow(frame_top(), &chain);
 }
 
 void taskwait_end(void) {

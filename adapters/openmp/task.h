@@ -7,10 +7,10 @@
 struct origin {
     takt_kind *kind;
     takt_context context;
-    const struct adapter_trail *fence; /* May be NULL. */
+    const struct adapter_chain *fence; /* May be NULL. */
     struct team *team;
     unsigned barriers;
-    struct group *group;
+    struct taskgroup *taskgroup;
 };
 
 struct task {
@@ -54,7 +54,3 @@ void taskwait_end(void);
 
 /* Says that the report cannot follow a task with a detach clause to its event. */
 void task_note_detached(void);
-
-/* Both take NULL. */
-void family_forget_data(struct family *family);
-void family_release(struct family *family);

@@ -1,10 +1,12 @@
 /* Stands in for functions of StarPU. With a StarPU that does not fit, each only passes the call on,
  * and looks at none of its arguments. */
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
+#include "recorder/adapter_api/deep.h"
 #include "starpu/jobs.h"
 #include "starpu/library.h"
 #include "tasking/support.h"
 
+#include <string.h>
 #include <takt/listener.h>
 
 #define JOB(word) ((const struct job_head *)(word))
@@ -36,6 +38,19 @@ static void check_reach(void) {
     if (!is_reachable)
         takt_adapter_warn("StarPU's tasks are not recorded: its library was linked with "
                           "-Bsymbolic, which hides the calls that takt watches");
+}
+
+/* The hooks go on to the first StarPU that was loaded. */
+void *takt_adapter_deep_starpu(const struct deep_call *call) {
+    if (!strstr(call->name, "starpu_"))
+        return NULL;
+    if (symbol_elsewhere(call->name) == call->target)
+        return call->wrapper;
+    if (strcmp(call->name, "starpu_init") == 0)
+        takt_adapter_warn(
+            "the StarPU tasks of '%s' are not recorded: it has a second copy of StarPU",
+            call->path);
+    return NULL;
 }
 
 static void submit(const struct job_head *job) {

@@ -17,7 +17,7 @@ struct job_state {
     struct vertex accesses;
     takt_task *task;
     takt_context context;
-    struct adapter_trail fence;
+    struct adapter_chain fence;
     bool is_submitted;
     bool has_tag;
     uint64_t tag;
@@ -27,10 +27,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *jobs;
 static void *tags;
 static void *handles;
-static struct adapter_trail longest;
+static struct adapter_chain longest;
 
 static THREAD_LOCAL struct job_state *running;
-static THREAD_LOCAL struct adapter_trail fence;
+static THREAD_LOCAL struct adapter_chain fence;
 
 static void discard(void *block) {
     struct job_state *state = block;
@@ -129,10 +129,10 @@ void job_submit(const struct job_head *job, bool is_internal) {
     if (state) {
         state->task = made;
         state->context = task->regenerate && state->is_submitted ? state->context : context;
-        trail_clear(&state->fence);
-        gate_trail(state->finish, &state->fence);
+        chain_clear(&state->fence);
+        gate_chain(state->finish, &state->fence);
         if (!is_internal)
-            trail_keep(&state->fence, &fence);
+            chain_keep(&state->fence, &fence);
         state->has_tag = task->use_tag;
         state->tag = task->tag_id;
         if (!task->regenerate || !state->is_submitted)
@@ -142,25 +142,25 @@ void job_submit(const struct job_head *job, bool is_internal) {
     pthread_mutex_unlock(&lock);
 }
 
-static void finish(struct job_state *state, const struct adapter_trail *trail) {
-    vertex_finish(&state->accesses, trail, NULL);
-    gate_pass(state->finish, trail);
+static void finish(struct job_state *state, const struct adapter_chain *chain) {
+    vertex_finish(&state->accesses, chain, NULL);
+    gate_pass(state->finish, chain);
     const struct job_state *tag = state->has_tag ? find_or_add(&tags, state->tag) : NULL;
     if (tag)
-        gate_pass(tag->finish, trail);
-    trail_keep(&longest, trail);
+        gate_pass(tag->finish, chain);
+    chain_keep(&longest, chain);
     state->task = NULL;
 }
 
-/* A job with no body is over as soon as it is ready, and only passes its trail on. */
+/* A job with no body is over as soon as it is ready, and only passes its chain on. */
 static void release(struct job_state *state, bool is_empty) {
     const struct job_state *tag = state->has_tag ? table_find(&tags, state->tag) : NULL;
     const struct vertex *vertices[] = {&state->declared, &state->accesses,
                                        tag ? &tag->declared : NULL};
-    trail_follow(state->task, &state->fence);
+    chain_follow(state->task, &state->fence);
     for (size_t i = 0; i < COUNT_OF(vertices) && vertices[i]; i++) {
         if (is_empty)
-            vertex_trail(vertices[i], &state->fence);
+            vertex_chain(vertices[i], &state->fence);
         else
             vertex_follow(vertices[i], state->task);
     }
@@ -182,12 +182,12 @@ static void end_running(void) {
     struct job_state *state = running;
     takt_task *task = state->task;
     running = NULL;
-    struct adapter_trail trail;
+    struct adapter_chain chain;
     takt_task_end(task);
-    takt_adapter_task_trail(task, &trail);
+    takt_adapter_task_chain(task, &chain);
     takt_context_leave();
     pthread_mutex_lock(&lock);
-    finish(state, &trail);
+    finish(state, &chain);
     pthread_mutex_unlock(&lock);
     takt_task_complete(task);
 }
@@ -217,9 +217,9 @@ void jobs_awaited(const struct job_head *job) {
     pthread_mutex_lock(&lock);
     const struct job_state *state = job ? table_find(&jobs, (uintptr_t)job) : NULL;
     if (state)
-        gate_trail(state->finish, &fence);
+        gate_chain(state->finish, &fence);
     else if (!job)
-        trail_keep(&fence, &longest);
+        chain_keep(&fence, &longest);
     pthread_mutex_unlock(&lock);
 }
 

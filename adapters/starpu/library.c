@@ -1,6 +1,6 @@
 #include "starpu/library.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 
 #include <dlfcn.h>

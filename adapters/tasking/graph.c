@@ -1,6 +1,6 @@
 #include "tasking/graph.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 #include "tasking/table.h"
 
@@ -16,7 +16,7 @@ struct gate {
     size_t holders;
     enum access access;
     struct link *waiters;
-    struct adapter_trail longest;
+    struct adapter_chain longest;
     size_t passed_count;
     uint64_t passed[MOST_ARROWS];
 };
@@ -35,15 +35,15 @@ struct datum {
     struct gate *current;
 };
 
-void trail_keep(struct adapter_trail *kept, const struct adapter_trail *other) {
+void chain_keep(struct adapter_chain *kept, const struct adapter_chain *other) {
     if (other->last && (!kept->last || other->ticks > kept->ticks))
         memcpy(kept, other,
-               offsetof(struct adapter_trail, parts) + other->count * sizeof *other->parts);
+               offsetof(struct adapter_chain, parts) + other->count * sizeof *other->parts);
 }
 
-void trail_follow(takt_task *task, const struct adapter_trail *trail) {
-    if (trail->last)
-        takt_adapter_task_follow(task, trail);
+void chain_follow(takt_task *task, const struct adapter_chain *chain) {
+    if (chain->last)
+        takt_adapter_task_follow(task, chain);
 }
 
 static void *checked(void *block) {
@@ -59,16 +59,16 @@ struct gate *gate_new(void) {
     return gate;
 }
 
-void gate_pass(struct gate *gate, const struct adapter_trail *trail) {
-    if (!gate || !trail || !trail->last)
+void gate_pass(struct gate *gate, const struct adapter_chain *chain) {
+    if (!gate || !chain || !chain->last)
         return;
-    trail_keep(&gate->longest, trail);
-    gate->passed[gate->passed_count++ % MOST_ARROWS] = trail->last;
+    chain_keep(&gate->longest, chain);
+    gate->passed[gate->passed_count++ % MOST_ARROWS] = chain->last;
 }
 
-void gate_trail(const struct gate *gate, struct adapter_trail *kept) {
+void gate_chain(const struct gate *gate, struct adapter_chain *kept) {
     if (gate)
-        trail_keep(kept, &gate->longest);
+        chain_keep(kept, &gate->longest);
 }
 
 void gate_release(struct gate *gate) {
@@ -131,17 +131,17 @@ void vertex_follow(const struct vertex *vertex, takt_task *task) {
     const struct settings *settings = vertex->awaits ? takt_adapter_settings() : NULL;
     for (const struct link *link = vertex->awaits; link; link = link->next) {
         const struct gate *gate = link->gate;
-        trail_follow(task, &gate->longest);
+        chain_follow(task, &gate->longest);
         bool has_arrows = settings && settings->trace && gate->passed_count <= MOST_ARROWS;
         for (size_t i = 0; has_arrows && i < gate->passed_count; i++)
             if (gate->passed[i] != gate->longest.last)
-                trail_follow(task, &(struct adapter_trail){.last = gate->passed[i]});
+                chain_follow(task, &(struct adapter_chain){.last = gate->passed[i]});
     }
 }
 
-void vertex_trail(const struct vertex *vertex, struct adapter_trail *kept) {
+void vertex_chain(const struct vertex *vertex, struct adapter_chain *kept) {
     for (const struct link *link = vertex->awaits; link; link = link->next)
-        gate_trail(link->gate, kept);
+        gate_chain(link->gate, kept);
 }
 
 static void open_gate(struct gate *gate, void (*wake)(struct vertex *)) {
@@ -153,7 +153,7 @@ static void open_gate(struct gate *gate, void (*wake)(struct vertex *)) {
     gate->waiters = NULL;
 }
 
-void vertex_finish(struct vertex *vertex, const struct adapter_trail *trail,
+void vertex_finish(struct vertex *vertex, const struct adapter_chain *chain,
                    void (*wake)(struct vertex *)) {
     for (struct link *link; (link = vertex->awaits); remove_link(&vertex->awaits)) {
         if (!link->is_waiting)
@@ -165,7 +165,7 @@ void vertex_finish(struct vertex *vertex, const struct adapter_trail *trail,
     }
     vertex->pending = 0;
     for (struct link *link; (link = vertex->holds); remove_link(&vertex->holds)) {
-        gate_pass(link->gate, trail);
+        gate_pass(link->gate, chain);
         if (!--link->gate->holders)
             open_gate(link->gate, wake);
     }

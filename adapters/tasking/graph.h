@@ -8,17 +8,17 @@
  * memory runs out a dependency is lost, and a note in the report says so. */
 #pragma once
 
-#include "adapter/task.h"
+#include "recorder/adapter_api/task.h"
 
-/* A trail is a chain of tasks that have ended. Keeps the longer of two in `kept`. */
-void trail_keep(struct adapter_trail *kept, const struct adapter_trail *other);
+/* A chain is a path of tasks that have ended. Keeps the longer of two in `kept`. */
+void chain_keep(struct adapter_chain *kept, const struct adapter_chain *other);
 
-/* Puts a task, which may be NULL, after a trail, which may be empty. */
-void trail_follow(takt_task *task, const struct adapter_trail *trail);
+/* Puts a task, which may be NULL, after a chain, which may be empty. */
+void chain_follow(takt_task *task, const struct adapter_chain *chain);
 
-/* Makes a trail empty, without the cost of zeroing it. */
-static inline void trail_clear(struct adapter_trail *trail) {
-    trail->ticks = trail->ended = trail->last = trail->count = 0;
+/* Makes a chain empty, without the cost of zeroing it. */
+static inline void chain_clear(struct adapter_chain *chain) {
+    chain->ticks = chain->ended = chain->last = chain->count = 0;
 }
 
 /* Successive accesses of one kind do not wait for each other, unless they are writes. */
@@ -38,8 +38,8 @@ struct vertex {
 
 /* A gate that the caller tells of finished tasks, and at last releases. NULL is safe to pass. */
 struct gate *gate_new(void);
-void gate_pass(struct gate *gate, const struct adapter_trail *trail);
-void gate_trail(const struct gate *gate, struct adapter_trail *kept);
+void gate_pass(struct gate *gate, const struct adapter_chain *chain);
+void gate_chain(const struct gate *gate, struct adapter_chain *kept);
 void gate_release(struct gate *gate);
 
 /* Adds an edge from all that pass the gate. */
@@ -51,12 +51,12 @@ void vertex_access(struct vertex *vertex, void **table, const void *address, enu
 /* Puts a task after the predecessors that have ended. */
 void vertex_follow(const struct vertex *vertex, takt_task *task);
 
-/* Keeps the longest of their trails, for a vertex that has no task. */
-void vertex_trail(const struct vertex *vertex, struct adapter_trail *kept);
+/* Keeps the longest of their chains, for a vertex that has no task. */
+void vertex_chain(const struct vertex *vertex, struct adapter_chain *kept);
 
-/* Removes all edges, and wakes the vertices with nothing left pending. `trail` and `wake` may be
+/* Removes all edges, and wakes the vertices with nothing left pending. `chain` and `wake` may be
  * NULL. */
-void vertex_finish(struct vertex *vertex, const struct adapter_trail *trail,
+void vertex_finish(struct vertex *vertex, const struct adapter_chain *chain,
                    void (*wake)(struct vertex *));
 
 /* Take one datum, or all, out of a table. */

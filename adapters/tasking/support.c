@@ -1,6 +1,6 @@
 #include "tasking/support.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tasking/table.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 #include "tasking/support.h"
 
 /* The profile's format has a struct of this name too. */

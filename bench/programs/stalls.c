@@ -1,15 +1,17 @@
 /* A fixed workload, 20 calls deep, that measures how long it is kept from running.
  *
- *     stalls ROUNDS [HZ]
+ *     stalls ROUNDS [HZ | -]
  *
  * A round is some tens of nanoseconds of arithmetic and a reading of the cycle counter. A round
  * that takes far longer was interrupted. Prints the length of every stall, in nanoseconds. With HZ
- * it interrupts itself, with an empty handler on the perf task clock. */
+ * it interrupts itself, with an empty handler on the perf task clock. With "-" it does all that
+ * once for each line of its input. */
 #include "gauge.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -80,19 +82,29 @@ static double ns_per_tick(void) {
     return (double)(now_ns() - first_ns) / (double)(ticks() - first);
 }
 
-int main(int argc, char **argv) {
-    if (argc < 2)
-        fail("usage", "stalls ROUNDS [HZ]");
-    memset(stalls, 0xff, sizeof stalls); /* A page fault would be a stall. */
-    double scale = ns_per_tick();
-    if (argc > 2)
-        interrupt_at(positive(argv[2]));
+static void measure(long rounds, double scale) {
+    stall_count = 0;
     long began_ns = now_ns();
-    descend(DEPTH, positive(argv[1]), (uint64_t)(SHORTEST_NS / scale));
+    descend(DEPTH, rounds, (uint64_t)(SHORTEST_NS / scale));
     long elapsed_ns = now_ns() - began_ns;
     printf("{\"ns\": %ld, \"signals\": %d}\nstalls", elapsed_ns, (int)signals);
     for (size_t i = 0; i < stall_count; i++)
         printf(" %.0f", (double)stalls[i] * scale);
     putchar('\n');
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2)
+        fail("usage", "stalls ROUNDS [HZ | -]");
+    memset(stalls, 0xff, sizeof stalls); /* A page fault would be a stall. */
+    double scale = ns_per_tick();
+    bool repeats = argc > 2 && strcmp(argv[2], "-") == 0;
+    if (argc > 2 && !repeats)
+        interrupt_at(positive(argv[2]));
+    if (!repeats)
+        measure(positive(argv[1]), scale);
+    while (repeats && getchar() == '\n')
+        measure(positive(argv[1]), scale);
     return 0;
 }

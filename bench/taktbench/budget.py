@@ -36,7 +36,7 @@ def stb_section(shop: Workshop, effort: Effort) -> Section:
     if not Path("/usr/include/stb/stb_image.h").exists():
         section.skip("All", "skipped: libstb-dev is not installed")
         return section
-    program = shop.compile("stb", [ROOT / "tests" / "programs" / "stb_round_trip.c"],
+    program = shop.compile("stb", [ROOT / "tests/recorder/regions/stb_round_trip.c"],
                            ["-finstrument-functions", "-lm"])
     empty: list[float] = []
     full: list[float] = []

@@ -87,7 +87,7 @@ CASES = (
     Case("trace-function", "Traced function, sustained", "function", None, None, ("uftrace",),
          Start.RUN, variables=TRACE, traced=True),
     Case("task", "A task's life", "task", None, 520, timed=False),
-    Case("allocate", "Added to a malloc and a free by --heap", "allocate", None, 118, (), Start.RUN,
+    Case("allocate", "Added to a malloc and a free by --heap", "allocate", None, 125, (), Start.RUN,
          Leaves.FREE, variables={"TAKT_HEAP": "1"}, timed=False),
 )
 
@@ -99,6 +99,7 @@ MOST_PATH_BYTES = 2000
 
 SAMPLE_RATE = 997
 # What a sample may cost, as a multiple of an empty signal handler.
+MOST_SHARE_OF_PERF = 0.5
 MOST_SAMPLE_RATIO = 1.7
 # Beyond one for each thread and edge: each edge blocks signals, and then unblocks them.
 MOST_EDGE_EXTRA_CALLS = 4
@@ -114,6 +115,7 @@ class Effort:
     traced_pairs: int = 10_000_000
     counted_pairs: int = 200_000
     launches: int = 200
+    pipelines: int = 2_000
     few_calls: int = 1_000_000
     many_calls: int = 100_000_000
     paths: int = 10_000
@@ -126,4 +128,4 @@ class Effort:
 
 QUICK = Effort(runs=3, traced_runs=2, batch_pairs=10_000, traced_pairs=1_000_000,
                counted_pairs=50_000, launches=20, many_calls=10_000_000, sampled_runs=3,
-               known_runs=5)
+               known_runs=5, pipelines=200)

@@ -12,27 +12,37 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Iterator
 
+from .account import lammps_section, stacks_section, watcher_section
 from .budget import known_section, stb_section
 from .build import Workshop, install_takt
 from .cases import CASES, QUICK, Effort
 from .export import export_section
+from .files import io_section
 from .footprint import memory_section, startup_section
 from .gate import gate_section
 from .heap import heap_section
+from .long_run import long_run_section
 from .mpi import mpi_section
 from .page import page_section
+from .pipelines import pipelines_section
 from .process import Failure, progress, run
+from .python import python_section
 from .ranks import ranks_section
 from .sampling import edges_section, sampling_section
 from .speed import count_section, speed_section
 from .table import Section
 from .tasks import task_memory_section, tasks_section
 from .tools import Caliper, Gptl, Tracy, Uftrace
+from .waiting import pinning_section, verdict_section
 
 WHOLE_PROCESS = {"startup": startup_section, "memory": memory_section, "heap": heap_section,
                  "mpi": mpi_section, "ranks": ranks_section, "tasks": tasks_section,
                  "task-memory": task_memory_section, "gate": gate_section, "page": page_section,
-                 "export": export_section, "stb": stb_section, "known": known_section}
+                 "export": export_section, "stb": stb_section, "known": known_section,
+                 "long-run": long_run_section, "pipelines": pipelines_section,
+                 "lammps": lammps_section, "watcher": watcher_section, "stacks": stacks_section,
+                 "verdict": verdict_section, "pinning": pinning_section, "python": python_section,
+                 "io": io_section}
 NAMES = [case.name for case in CASES] + [*WHOLE_PROCESS, "sampling"]
 
 

@@ -46,7 +46,7 @@ def browse(page: Path, actions: list[Action], chromium: str) -> list[float]:
     script = page.with_suffix(".actions")
     actions = [["open", page.as_uri(), "light"], *actions]
     script.write_text("".join(json.dumps(action) + "\n" for action in actions))
-    lines = run(["sh", "-c", 'exec node "$0" "$1" < "$2"', ROOT / "tests" / "readers" / "browse.js",
+    lines = run(["sh", "-c", 'exec node "$0" "$1" < "$2"', ROOT / "tests/support/readers/browse.js",
                  chromium, script], {"NODE_PATH": str(MODULES)}).splitlines()
     answers = [json.loads(line) for line in lines]
     if len(answers) != len(actions) or any("failure" in it or it["problems"] for it in answers):

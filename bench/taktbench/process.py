@@ -20,12 +20,22 @@ class Failure(Exception):
     """Something could not be built or measured. The text says why."""
 
 
+def _environment(variables: Variables | None = None) -> dict[str, str]:
+    inherited = {key: text for key, text in os.environ.items() if not key.startswith(_SETTINGS)}
+    return {**inherited, **(variables or {})}
+
+
+def start(command: Command, folder: Path) -> subprocess.Popen[str]:
+    """Starts a command that is talked to through its standard input and output."""
+    return subprocess.Popen([str(word) for word in command], env=_environment(), cwd=folder,
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
 def run(command: Command, variables: Variables | None = None, folder: Path | None = None) -> str:
     """Returns what the command printed."""
     words = [str(word) for word in command]
-    inherited = {key: text for key, text in os.environ.items() if not key.startswith(_SETTINGS)}
     try:
-        result = subprocess.run(words, env={**inherited, **(variables or {})}, cwd=folder,
+        result = subprocess.run(words, env=_environment(variables), cwd=folder,
                                 stdin=subprocess.DEVNULL, capture_output=True, text=True,
                                 errors="replace")
     except OSError as error:

@@ -28,6 +28,13 @@ class Trial:
     stalled_ns: float
     samples: int
 
+    @staticmethod
+    def parse(totals: str, lengths: str, samples: int | None = None) -> Trial:
+        own = json.loads(totals)
+        stalls = [int(word) for word in lengths.split()[1:]]
+        return Trial(own["ns"] - sum(stalls), sum(ns for ns in stalls if ns <= LONGEST_STALL_NS),
+                     own["signals"] if samples is None else samples)
+
     def added_ns(self, bare: Trial) -> float:
         """The stalls beyond those that the machine causes by itself."""
         return self.stalled_ns - bare.stalled_ns * self.worked_ns / bare.worked_ns
@@ -43,10 +50,7 @@ class Sampler:
     def trial(self, program: Path, rounds: int, folder: Path) -> Trial:
         text = run([*self.wrapper, program, str(rounds), *self.arguments], self.variables, folder)
         totals, lengths = text.splitlines()[:2]
-        own = json.loads(totals)
-        stalls = [int(word) for word in lengths.split()[1:]]
-        return Trial(own["ns"] - sum(stalls), sum(ns for ns in stalls if ns <= LONGEST_STALL_NS),
-                     self.count(folder) if self.count else own["signals"])
+        return Trial.parse(totals, lengths, self.count(folder) if self.count else None)
 
 
 def takt_samples(shop: Workshop, folder: Path) -> int:

@@ -2,9 +2,9 @@
 
 #include "base/libm.h"
 #include "base/system.h"
-#include "record/peak.h"
-#include "record/process.h"
-#include "task/state.h"
+#include "recorder/process/process.h"
+#include "recorder/process/usage.h"
+#include "recorder/task/state/state.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -54,7 +54,7 @@ int api_fail(int code, const char *message) {
     return -code;
 }
 
-int api_call(void (*work)(struct job *job, void *data), void *data) {
+int api_call(void (*work)(struct arena *arena, void *data), void *data) {
     int saved_errno = errno;
     /* Simulations often trap on invalid operations, and a missing value is a NaN. */
     own_work_depth++;
@@ -65,8 +65,8 @@ int api_call(void (*work)(struct job *job, void *data), void *data) {
     fenv_t environment;
     maths->feholdexcept(&environment);
     maths->fesetround(FE_TONEAREST);
-    char message[JOB_MESSAGE_SIZE];
-    int result = job_run(work, data, message);
+    char message[ARENA_MESSAGE_SIZE];
+    int result = arena_run(work, data, message);
     if (result)
         keep_message(message);
     maths->fesetenv(&environment);
@@ -74,29 +74,30 @@ int api_call(void (*work)(struct job *job, void *data), void *data) {
     return result;
 }
 
-void api_require(struct job *job, const void *argument, const char *name) {
+void api_require(struct arena *arena, const void *argument, const char *name) {
     if (!argument)
-        job_fail(job, EINVAL, "the argument '%s' is NULL", name);
+        arena_fail(arena, EINVAL, "the argument '%s' is NULL", name);
 }
 
-struct profile *api_profile(struct job *job) {
+struct profile *api_profile(struct arena *arena) {
     struct process_header *header = recorder_start() ? process_header() : NULL;
     if (header)
-        peak_note(header, true);
-    return profile_of_self(job, header ? &process->store : NULL);
+        usage_note(header, true);
+    return profile_of_self(arena, header ? &process->store : NULL);
 }
 
-const struct row *api_find_row(const struct profile *profile, const struct table *table,
-                               const char *const *path, size_t depth) {
+struct cursor api_find_region(const struct report *report, const char *const *path, size_t depth) {
+    const struct profile *profile = report->profile;
+    const struct table *table = regions_of(report)->shown;
     if (!depth)
-        job_fail(profile->job, EINVAL, "a path needs at least one name");
+        arena_fail(profile->arena, EINVAL, "a path needs at least one name");
     uint32_t row = 0;
     for (size_t i = 0; i < depth; i++) {
-        api_require(profile->job, path[i], "name");
-        row = table_child(table, row, texts_find(&profile->names, path[i]));
+        api_require(profile->arena, path[i], "name");
+        row = table_find(table, row, texts_find(&profile->names, path[i]));
         if (row == NONE)
-            job_fail(profile->job, ENOENT, "no region named '%s' was recorded%s",
-                     job_quote(profile->job, path[i]), table->flat ? "" : " there");
+            arena_fail(profile->arena, ENOENT, "no region named '%s' was recorded%s",
+                       arena_quote(profile->arena, path[i]), report->query.flat ? "" : " there");
     }
-    return &table->rows.items[row];
+    return table_at(table, row);
 }

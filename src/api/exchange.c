@@ -18,15 +18,15 @@ static void fail(struct exchange *exchange, int code, const char *reason) {
         return;
     exchange->code = code;
     int used = exchange->group.ranks == 1 ? 0
-                                          : snprintf(exchange->message, JOB_MESSAGE_SIZE,
+                                          : snprintf(exchange->message, ARENA_MESSAGE_SIZE,
                                                      "rank %d: ", exchange->group.rank);
-    text_copy(exchange->message + used, JOB_MESSAGE_SIZE - (size_t)used, reason);
+    text_copy(exchange->message + used, ARENA_MESSAGE_SIZE - (size_t)used, reason);
 }
 
-static void send_to(struct exchange *exchange, int64_t peer, struct parcel parcel) {
+static void send_to(struct exchange *exchange, int64_t peer, struct buffer buffer) {
     const takt_group *group = &exchange->group;
-    const char *bytes = exchange->code ? exchange->message : parcel.bytes;
-    struct envelope envelope = {exchange->code, exchange->code ? strlen(bytes) + 1 : parcel.size};
+    const char *bytes = exchange->code ? exchange->message : buffer.bytes;
+    struct envelope envelope = {exchange->code, exchange->code ? strlen(bytes) + 1 : buffer.size};
     int error = group->send(&envelope, sizeof envelope, (int)peer, group->data);
     for (size_t at = 0; !error && at < envelope.length; at += TAKT_GROUP_MESSAGE_SIZE)
         error = group->send(bytes + at, MIN(envelope.length - at, TAKT_GROUP_MESSAGE_SIZE),
@@ -45,7 +45,7 @@ static NOINLINE int receive_bytes(const takt_group *group, int peer, char *bytes
     return error;
 }
 
-static struct parcel receive_from(struct exchange *exchange, int64_t peer) {
+static struct buffer receive_from(struct exchange *exchange, int64_t peer) {
     const takt_group *group = &exchange->group;
     struct envelope envelope = {0};
     free(exchange->large);
@@ -62,13 +62,13 @@ static struct parcel receive_from(struct exchange *exchange, int64_t peer) {
         /* The parent's word stands, so that all ranks end with the same. */
         exchange->code = (int)envelope.code;
         exchange->small[sizeof exchange->small - 1] = 0;
-        text_copy(exchange->message, JOB_MESSAGE_SIZE, exchange->small);
+        text_copy(exchange->message, ARENA_MESSAGE_SIZE, exchange->small);
     }
-    return (struct parcel){.bytes = bytes, .size = envelope.length};
+    return (struct buffer){.bytes = bytes, .size = envelope.length};
 }
 
 /* A rank's children lie at the powers of two below its lowest set bit, and its parent at that. */
-static void gather(struct exchange *exchange, struct job *job, const struct round *round,
+static void gather(struct exchange *exchange, struct arena *arena, const struct round *round,
                    void *data) {
     const takt_group *group = &exchange->group;
     while (exchange->distance < group->ranks && !(group->rank & exchange->distance)) {
@@ -76,26 +76,26 @@ static void gather(struct exchange *exchange, struct job *job, const struct roun
         exchange->distance *= 2;
         if (child >= group->ranks)
             continue;
-        struct parcel parcel = receive_from(exchange, child);
-        parcel.job = job;
+        struct buffer buffer = receive_from(exchange, child);
+        buffer.arena = arena;
         if (round && !exchange->code)
-            round->absorb(data, &parcel);
+            round->absorb(data, &buffer);
     }
 }
 
-static struct parcel pass_on(struct exchange *exchange, struct parcel parcel) {
+static struct buffer pass_on(struct exchange *exchange, struct buffer buffer) {
     const takt_group *group = &exchange->group;
     if (group->rank) {
-        send_to(exchange, group->rank - exchange->distance, parcel);
-        parcel = receive_from(exchange, group->rank - exchange->distance);
+        send_to(exchange, group->rank - exchange->distance, buffer);
+        buffer = receive_from(exchange, group->rank - exchange->distance);
     }
     while (exchange->distance > 1) {
         exchange->distance /= 2;
         if (group->rank + exchange->distance < group->ranks)
-            send_to(exchange, group->rank + exchange->distance, parcel);
+            send_to(exchange, group->rank + exchange->distance, buffer);
     }
     exchange->rounds_left--;
-    return parcel;
+    return buffer;
 }
 
 int exchange_open(struct exchange *exchange, const takt_group *group, int rounds) {
@@ -110,16 +110,16 @@ int exchange_open(struct exchange *exchange, const takt_group *group, int rounds
     return 0;
 }
 
-struct parcel exchange_round(struct exchange *exchange, struct job *job, const struct round *round,
-                             void *data) {
-    gather(exchange, job, round, data);
-    struct parcel parcel = {.job = job};
+struct buffer exchange_round(struct exchange *exchange, struct arena *arena,
+                             const struct round *round, void *data) {
+    gather(exchange, arena, round, data);
+    struct buffer buffer = {.arena = arena};
     if (!exchange->code)
-        (exchange->group.rank ? round->pack : round->conclude)(data, &parcel);
-    struct parcel answer = pass_on(exchange, parcel);
+        (exchange->group.rank ? round->put : round->conclude)(data, &buffer);
+    struct buffer answer = pass_on(exchange, buffer);
     if (exchange->code)
-        job_fail(job, exchange->code, "%s", exchange->message);
-    answer.job = job;
+        arena_fail(arena, exchange->code, "%s", exchange->message);
+    answer.arena = arena;
     return answer;
 }
 
@@ -130,7 +130,7 @@ int exchange_close(struct exchange *exchange, int result) {
         fail(exchange, -result, takt_error());
     while (exchange->rounds_left) {
         gather(exchange, NULL, NULL, NULL);
-        pass_on(exchange, (struct parcel){0});
+        pass_on(exchange, (struct buffer){0});
     }
     free(exchange->large);
     own_work_depth--;

@@ -4,7 +4,7 @@
  * that has failed sends its failure in place of its data, and needs no memory to do so. */
 #pragma once
 
-#include "profile/parcel.h"
+#include "reader/table/buffer.h"
 
 #include <takt/group.h>
 
@@ -13,24 +13,25 @@ struct exchange {
     int rounds_left;
     int64_t distance; /* To the next child to hear from in this round. */
     int code;         /* An errno value, once this rank knows of a failure. */
-    char message[JOB_MESSAGE_SIZE];
-    char small[JOB_MESSAGE_SIZE]; /* Holds a message that fits, so that the last cannot be lost. */
+    char message[ARENA_MESSAGE_SIZE];
+    char
+        small[ARENA_MESSAGE_SIZE]; /* Holds a message that fits, so that the last cannot be lost. */
     char *large;
 };
 
-/* Each may fail the job. */
+/* Each may fail the arena. */
 struct round {
-    void (*absorb)(void *data, struct parcel *from_child);
-    void (*pack)(void *data, struct parcel *for_parent);
-    void (*conclude)(void *data, struct parcel *for_all); /* On rank 0, in place of `pack`. */
+    void (*absorb)(void *data, struct buffer *from_child);
+    void (*put)(void *data, struct buffer *for_parent);
+    void (*conclude)(void *data, struct buffer *for_all); /* On rank 0, in place of `put`. */
 };
 
 /* Returns 0, or -EINVAL through api_fail. */
 int exchange_open(struct exchange *exchange, const takt_group *group, int rounds);
 
-/* Returns what rank 0 concluded, which lasts until the next round, or fails the job. */
-struct parcel exchange_round(struct exchange *exchange, struct job *job, const struct round *round,
-                             void *data);
+/* Returns what rank 0 concluded, which lasts until the next round, or fails the arena. */
+struct buffer exchange_round(struct exchange *exchange, struct arena *arena,
+                             const struct round *round, void *data);
 
 /* Goes through the rounds that are left after the job's `result`, and returns the group's. */
 int exchange_close(struct exchange *exchange, int result);

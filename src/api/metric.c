@@ -1,6 +1,6 @@
 /* The program's definitions are kept as it gave them, and compiled anew for each report. */
 #include "api/call.h"
-#include "record/counter.h"
+#include "recorder/regions/counter.h"
 
 #include <stdlib.h>
 #include <takt/metric.h>
@@ -35,36 +35,34 @@ static bool is_superseded(const struct given *given, const struct given **later,
     return false;
 }
 
-void api_add_counters(struct job *job, struct texts *counters) {
+void api_add_counters(struct arena *arena, struct texts *counters) {
     for (const struct takt_counter *counter = counter_newest(); counter; counter = counter->older)
-        texts_add(job, counters, counter->name);
+        texts_add(arena, counters, counter->name);
 }
 
-struct metrics *api_metrics(struct job *job, struct texts *counters) {
-    struct metrics *metrics = job_alloc(job, 1, sizeof *metrics);
-    *metrics = (struct metrics){job, .counters = counters};
+void api_define(struct metrics *metrics) {
+    struct arena *arena = metrics->arena;
     ARRAY(const struct given *) list = {0};
     for (const struct given *given = ACQUIRE(newest); given; given = given->older)
         if (!is_superseded(given, list.items, list.count))
-            *ARRAY_PUSH(job, list) = given;
-    api_add_counters(job, counters);
+            *ARRAY_PUSH(arena, list) = given;
+    api_add_counters(arena, metrics->counters);
     while (list.count)
         apply(metrics, list.items[--list.count]);
-    return metrics;
 }
 
-static void add(struct job *job, void *data) {
+static void add(struct arena *arena, void *data) {
     const struct given *given = data;
-    api_require(job, given->name, "name");
+    api_require(arena, given->name, "name");
     if (!given->expression && !given->call.unary && !given->call.binary)
-        api_require(job, NULL, given->call.operation == OP_NUMBER ? "expression" : "function");
-    apply(api_metrics(job, &profile_of_self(job, NULL)->counters), given);
+        api_require(arena, NULL, given->call.operation == OP_NUMBER ? "expression" : "function");
+    apply(&report_plan(only_regions, profile_of_self(arena, NULL), VALUE_QUERY)->metrics, given);
 
     size_t name_size = strlen(given->name) + 1;
     size_t expression_size = given->expression ? strlen(given->expression) + 1 : 0;
     struct given *kept = malloc(sizeof *kept + name_size + expression_size);
     if (!kept)
-        job_fail(job, ENOMEM, "out of memory");
+        arena_fail(arena, ENOMEM, "out of memory");
     char *texts = (char *)(kept + 1);
     *kept =
         (struct given){ACQUIRE(newest), memcpy(texts, given->name, name_size), .call = given->call};
@@ -96,17 +94,16 @@ struct question {
     double *value;
 };
 
-static void answer(struct job *job, void *data) {
+static void answer(struct arena *arena, void *data) {
     const struct question *question = data;
-    api_require(job, question->expression, "expression");
-    api_require(job, question->value, "value");
-    struct profile *profile = api_profile(job);
-    struct metrics *metrics = api_metrics(job, &profile->counters);
-    struct expression expression = metric_compile(metrics, question->expression);
-    const struct table *table =
-        tables_build(profile, metrics, (struct table_request){.flat = true}).items[0];
-    *question->value = table_value(table, api_find_row(profile, table, &question->region, 1),
-                                   metrics, &expression);
+    api_require(arena, question->expression, "expression");
+    api_require(arena, question->value, "value");
+    struct report *report = report_plan(only_regions, api_profile(arena), VALUE_QUERY);
+    struct expression expression = metric_compile(&report->metrics, question->expression);
+    report_gather(report);
+    report_finish(report);
+    struct cursor at = api_find_region(report, &question->region, 1);
+    *question->value = metric_evaluate(&expression, &at);
 }
 
 int takt_metric_value(const char *region, const char *expression, double *value) {

@@ -1,7 +1,7 @@
 /* What a process's own report and a group's share: their options, and where they go. */
 #pragma once
 
-#include "render/report.h"
+#include "reader/report/report.h"
 
 #include <takt/report.h>
 
@@ -20,8 +20,8 @@ struct request {
     size_t length;
 };
 
-/* Fails the job if the options are wrong. */
-struct query request_query(struct job *job, const struct request *request);
+/* Fails the arena if the options are wrong. */
+struct query request_query(struct arena *arena, const struct request *request);
 
 void request_deliver(struct request *request, struct report *report);
 

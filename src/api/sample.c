@@ -1,11 +1,11 @@
 /* The public calls for phases and triggers. */
 #include "api/call.h"
-#include "base/clock.h"
-#include "record/warn.h"
-#include "sample/automatic.h"
-#include "sample/phase.h"
-#include "sample/poller.h"
-#include "sample/state.h"
+#include "base/os/clock.h"
+#include "recorder/background/poller.h"
+#include "recorder/process/warn.h"
+#include "recorder/sample/automatic.h"
+#include "recorder/sample/phase.h"
+#include "recorder/sample/state.h"
 
 #include <takt/gpu.h>
 

@@ -5,6 +5,7 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline, unused))
 #define NOINLINE __attribute__((noinline))
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
 #define EXPORT __attribute__((visibility("default")))
 #define PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 

@@ -21,14 +21,14 @@ uint32_t map_get(const struct map *map, uint64_t key) {
     return slot && slot->used ? slot->value : NONE;
 }
 
-void map_put(struct job *job, struct map *map, uint64_t key, uint32_t value) {
+void map_put(struct arena *arena, struct map *map, uint64_t key, uint32_t value) {
     if (map->count >= map->mask / 2) {
         size_t slots = map->slots ? 2 * (map->mask + 1) : 16;
-        struct map larger = {job_alloc(job, slots, sizeof *map->slots), slots - 1, map->count};
+        struct map larger = {arena_alloc(arena, slots, sizeof *map->slots), slots - 1, map->count};
         for (size_t i = 0; map->slots && i <= map->mask; i++)
             if (map->slots[i].used)
                 *slot_of(&larger, map->slots[i].key) = map->slots[i];
-        job_free(map->slots);
+        arena_free(map->slots);
         *map = larger;
     }
     struct map_slot *slot = slot_of(map, key);
@@ -37,7 +37,7 @@ void map_put(struct job *job, struct map *map, uint64_t key, uint32_t value) {
 }
 
 void map_free(struct map *map) {
-    job_free(map->slots);
+    arena_free(map->slots);
     *map = (struct map){0};
 }
 
@@ -55,13 +55,13 @@ uint32_t texts_find(const struct texts *texts, const char *text) {
     return probe(texts, text, &key);
 }
 
-uint32_t texts_add(struct job *job, struct texts *texts, const char *text) {
+uint32_t texts_add(struct arena *arena, struct texts *texts, const char *text) {
     uint64_t key;
     uint32_t index = probe(texts, text, &key);
     if (index == NONE) {
         index = (uint32_t)texts->count;
-        *ARRAY_PUSH(job, *texts) = job_copy(job, text, strlen(text));
-        map_put(job, &texts->by_hash, key, index);
+        *ARRAY_PUSH(arena, *texts) = arena_copy(arena, text, strlen(text));
+        map_put(arena, &texts->by_hash, key, index);
     }
     return index;
 }

@@ -1,7 +1,7 @@
-/* Hash maps for a job: numbers to indices, and texts to indices. All zero is an empty one. */
+/* Hash maps in an arena: numbers to indices, and texts to indices. All zero is an empty one. */
 #pragma once
 
-#include "base/job.h"
+#include "base/arena.h"
 
 #include <stdint.h>
 
@@ -17,9 +17,11 @@ struct map {
 uint32_t map_get(const struct map *map, uint64_t key);
 
 /* Sets or replaces the value of `key`. */
-void map_put(struct job *job, struct map *map, uint64_t key, uint32_t value);
+void map_put(struct arena *arena, struct map *map, uint64_t key, uint32_t value);
 
 void map_free(struct map *map);
+
+typedef ARRAY(const char *) text_list;
 
 /* Numbers distinct texts from 0 up, and keeps a copy of each. */
 struct texts {
@@ -29,4 +31,4 @@ struct texts {
 };
 
 uint32_t texts_find(const struct texts *texts, const char *text);
-uint32_t texts_add(struct job *job, struct texts *texts, const char *text);
+uint32_t texts_add(struct arena *arena, struct texts *texts, const char *text);

@@ -9,6 +9,7 @@ struct registry_slot {
 };
 
 struct registry_table {
+    struct registry_table *smaller;
     size_t mask;
     size_t count;
     struct registry_slot slots[];
@@ -43,6 +44,7 @@ bool registry_put(struct registry *registry, uint64_t key, void *value) {
         struct registry_table *larger = pages_get(sizeof *larger + slots * sizeof *larger->slots);
         if (!larger)
             return false;
+        larger->smaller = table;
         larger->mask = slots - 1;
         for (size_t i = 0; table && i <= table->mask; i++)
             if (table->slots[i].value)
@@ -60,4 +62,11 @@ void registry_forget(struct registry *registry, uint64_t low, uint64_t high) {
     for (size_t i = 0; table && i <= table->mask; i++)
         if (table->slots[i].key >= low && table->slots[i].key < high)
             PUBLISH(table->slots[i].value, NULL);
+}
+
+void registry_free(struct registry *registry) {
+    for (struct registry_table *table; (table = registry->table);) {
+        registry->table = table->smaller;
+        pages_put(table, sizeof *table + (table->mask + 1) * sizeof *table->slots);
+    }
 }

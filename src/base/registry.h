@@ -18,3 +18,6 @@ bool registry_put(struct registry *registry, uint64_t key, void *value);
 
 /* Sets the value of every key from `low` up to `high` to NULL. */
 void registry_forget(struct registry *registry, uint64_t low, uint64_t high);
+
+/* For a registry that no other thread can be reading. */
+void registry_free(struct registry *registry);

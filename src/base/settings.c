@@ -3,9 +3,9 @@
 #include "base/digits.h"
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "base/schedule.h"
+#include "base/syntax/schedule.h"
+#include "base/syntax/slow_rules.h"
 #include "base/text.h"
-#include "base/watch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,8 +36,8 @@ const struct option_row settings_table[] = {
     {"flight-recorder", OPTION_SWITCH, FIELD(flight_recorder),
      .help = "trace, but keep only the latest events and those that are saved"},
     {"save-slow", OPTION_LIST, FIELD(save_slow), "'NAME > TIME'",
-     "use the flight recorder, and save when such a region takes longer",
-     .valid = watch_rules_valid, .expected = "NAME > TIME, as in 'step > 10ms'"},
+     "use the flight recorder, and save when such a region takes longer", .valid = slow_rules_valid,
+     .expected = "NAME > TIME, as in 'step > 10ms'"},
     {"trace-buffer", OPTION_BYTES, FIELD(trace_buffer), "SIZE", "each thread's room for events",
      .initial = "256KiB", .least = 4 << 10, .most = 64 << 20},
     {"trace-compress", OPTION_SWITCH, FIELD(trace_compress),
@@ -46,7 +46,8 @@ const struct option_row settings_table[] = {
      .initial = "4GiB"},
     {"sample", OPTION_CHOICE, FIELD(sample), "always|phases|off",
      .help = "when to sample the CPU (default always, or phases with a trigger)"},
-    {"sample-rate", OPTION_RATE, FIELD(sample_rate), "HZ", "samples for each second of CPU time",
+    {"sample-rate", OPTION_RATE, FIELD(sample_rate), "HZ",
+     "samples for each second of CPU time; unless this is given, the rate falls as a run grows",
      .initial = "499", .least = 1, .most = 20000},
     {"sampler", OPTION_CHOICE, FIELD(sampler), "auto|timer", "timer never uses perf_event",
      .initial = "auto"},
@@ -66,7 +67,9 @@ const struct option_row settings_table[] = {
      .help = "print each phase's start and stop to stderr"},
     {"events", OPTION_LIST, FIELD(events), "LIST",
      .help = "count these hardware or kernel events in each region"},
-    {"heap", OPTION_SWITCH, FIELD(heap), .help = "count allocations and frees"},
+    {"heap", OPTION_SWITCH, FIELD(heap),
+     .help = "count allocations, and find who holds the memory"},
+    {"io", OPTION_SWITCH, FIELD(io), .help = "count each file's calls, bytes and time"},
     {"mpi", OPTION_CHOICE, FIELD(mpi), "auto|openmpi|mpich|off", "which MPI's calls to record",
      .initial = "auto"},
     {"openmp", OPTION_SWITCH, FIELD(openmp), .help = "record OpenMP's regions and tasks",
@@ -102,6 +105,8 @@ const struct option_row settings_table[] = {
     {"max-stacks", OPTION_COUNT, FIELD(max_stacks), "N",
      "put samples with further frames under (other)", .initial = "1M", .least = 1,
      .most = 1000000000},
+    {"max-files", OPTION_COUNT, FIELD(max_files), "N", "merge a process's further files by folder",
+     .initial = "1024", .least = 1, .most = 1000000},
     {"max-phases", OPTION_COUNT, FIELD(max_phases), "N",
      "keep further phases only as sums for each name", .initial = "100k"},
     {"max-name", OPTION_BYTES, FIELD(max_name), "SIZE", "shorten names that are longer",
@@ -191,9 +196,16 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
     options_set_defaults(settings_table, settings);
     if (getauxval(AT_SECURE))
         return;
+    int64_t usual_rate = settings->sample_rate;
+    settings->sample_rate = 0;
     for (char **entry = environ; entry && *entry; entry++)
         if (has_prefix(*entry))
             read_variable(settings, *entry, complain);
+    settings->sample_rate_falls = !settings->sample_rate;
+    if (settings->sample_rate_falls)
+        settings->sample_rate = usual_rate;
+    const char *tried = settings->output ? getenv(TRIED_FILTERS_VARIABLE) : NULL;
+    settings->tried_filters = tried ? (int64_t)digits_read(tried) : 0;
     settings->flight_recorder |= settings->save_slow != NULL;
     settings->trace |= settings->flight_recorder;
     bool supervised = false;
@@ -202,6 +214,21 @@ void settings_read(struct settings *settings, void (*complain)(const char *messa
     settings->sample_implied = supervised && settings->sample == SAMPLE_DEFAULT;
     if (settings->sample_implied)
         settings->sample = settings_have_trigger(settings) ? SAMPLE_PHASES : SAMPLE_ALWAYS;
+}
+
+int64_t settings_sample_period(const struct settings *settings, struct run_size size) {
+    const int64_t second_ns = 1000000000;
+    int64_t period_ns = second_ns / settings->sample_rate;
+    if (!settings->sample_rate_falls || settings->sample != SAMPLE_ALWAYS)
+        return period_ns;
+    /* A process that has mostly waited still needs its first few thousand samples. */
+    bool has_enough = size.sampled_ns >= 6 * second_ns;
+    if (has_enough && size.age_ns >= 120 * second_ns)
+        return 20 * period_ns;
+    bool is_large = (has_enough && size.age_ns >= 8 * second_ns) || size.processes >= 500;
+    /* Ranks add their samples up, and an interruption of one holds the others up. */
+    bool is_job = size.ranks > 1 && size.sampled_ns >= 2 * second_ns;
+    return is_large ? 10 * period_ns : is_job ? 4 * period_ns : period_ns;
 }
 
 bool settings_have_trigger(const struct settings *settings) {

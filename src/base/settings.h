@@ -49,6 +49,8 @@ struct settings {
     int64_t sample;
     bool sample_implied; /* By `takt run`, with no flag or variable. */
     int64_t sample_rate;
+    bool sample_rate_falls; /* It was not given. */
+    int64_t tried_filters;
     int64_t sampler;
     int64_t sample_log;
     const char *sample_region;
@@ -60,6 +62,8 @@ struct settings {
     int64_t max_phases;
     const char *events;
     int64_t heap;
+    int64_t io;
+    int64_t max_files;
     int64_t mpi;
     int64_t openmp;
     int64_t starpu;
@@ -86,6 +90,9 @@ extern const struct option_row settings_table[];
  * descendant that is given another TAKT_OUTPUT starts a run of its own. */
 #define RUN_VARIABLE "TAKT_JOIN_RUN"
 
+/* How many seccomp filters `takt run` was started under, if they let perf_event_open be called. */
+#define TRIED_FILTERS_VARIABLE "TAKT_JOIN_TRIED"
+
 enum {
     VARIABLE_SIZE = 48
 };
@@ -95,6 +102,17 @@ char *settings_variable(const struct option_row *row, char out[VARIABLE_SIZE]);
 
 /* Reads the defaults, then the environment. A bad variable is passed to `complain` and ignored. */
 void settings_read(struct settings *settings, void (*complain)(const char *message));
+
+/* How far a run has come, as one of its processes sees it. */
+struct run_size {
+    int64_t age_ns;
+    int64_t sampled_ns;
+    uint64_t processes;
+    uint32_t ranks;
+};
+
+/* The mean CPU time between two interruptions of a thread. */
+int64_t settings_sample_period(const struct settings *settings, struct run_size size);
 
 bool settings_have_trigger(const struct settings *settings);
 

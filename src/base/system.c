@@ -1,15 +1,12 @@
 #include "base/system.h"
 
-#include "base/compiler.h"
-
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,6 +17,12 @@
 #endif
 
 THREAD_LOCAL volatile unsigned own_work_depth;
+THREAD_LOCAL unsigned raw_call_depth;
+
+/* The kernel reads the mask before it rejects the operation, so this changes nothing. */
+bool memory_is_readable(uintptr_t address) {
+    return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, 8) != 0 && errno == EINVAL;
+}
 
 void *pages_map(size_t size, int protection, int flags, int fd, uint64_t offset) {
     long pages = DIRECT(mmap, NULL, size, protection, flags, fd, (off_t)offset);
@@ -36,6 +39,12 @@ void *pages_get_unforked(size_t size) {
     void *pages = pages_get(size);
     if (pages)
         (void)DIRECT(madvise, pages, size, MADV_WIPEONFORK);
+    return pages;
+}
+
+void *pages_not_inherited(void *pages, size_t size) {
+    if (pages)
+        (void)DIRECT(madvise, pages, size, MADV_DONTFORK);
     return pages;
 }
 
@@ -59,42 +68,9 @@ bool pages_grow(void **pages, size_t *size, size_t wanted) {
     return true;
 }
 
-void read_text_file(const char *path, char *text, size_t size) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
-    text[MAX(got, 0)] = 0;
-    if (fd >= 0)
-        close(fd);
-}
-
-bool scan_file(const char *path, char separator, bool (*visit)(char *piece, void *data),
-               void *data) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    char buffer[PATH_MAX + 256];
-    size_t held = 0;
-    bool found = false;
-    bool overlong = false;
-    ssize_t got;
-    while (!found && (got = read(fd, buffer + held, sizeof buffer - held)) > 0) {
-        char *piece = buffer;
-        char *limit = buffer + held + got;
-        for (char *end; !found && (end = memchr(piece, separator, (size_t)(limit - piece)));) {
-            *end = 0;
-            found = !overlong && visit(piece, data);
-            overlong = false;
-            piece = end + 1;
-        }
-        held = (size_t)(limit - piece);
-        memmove(buffer, piece, held);
-        if (held == sizeof buffer) {
-            overlong = true;
-            held = 0;
-        }
-    }
-    close(fd);
-    return found;
+size_t thread_count(void) {
+    struct stat status; /* That folder has a link for each thread, and two more. */
+    return stat("/proc/self/task", &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
 }
 
 int write_all(int fd, const void *bytes, size_t size) {
@@ -124,33 +100,49 @@ const char *error_text(int code) {
 #endif
 }
 
-static THREAD_LOCAL volatile unsigned shields;
+static THREAD_LOCAL volatile unsigned guard_depth;
 
-bool shield_is_up(void) {
-    return shields;
+UNSANITIZED bool signal_guard_is_held(void) {
+    return guard_depth;
 }
 
-void shield_raise(struct shield *shield) {
-    shield->saved_errno = errno;
-    sigset_t all;
-    sigfillset(&all);
-    /* The kernel kills a thread that faults with the signal blocked, handler or not. */
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    sigdelset(&all, SIGSYS);
-    /* Not pthread_sigmask, whose wrapper spares the sampler's signal. */
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &shield->signals, _NSIG / 8);
-    shields++;
+void signal_guard_begin(struct signal_guard *guard) {
+    guard->saved_errno = errno;
+    if (!guard_depth) {
+        /* The kernel kills a thread that faults with the signal blocked, handler or not. glibc's
+         * second signal has to get through, or another thread's setuid would wait for this one. */
+        uint64_t all = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) |
+                         SIGNAL_BIT(RESERVED_SIGNAL + 1));
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &guard->signals, sizeof all);
+        if (!raw_call_depth) /* Or no call is one at which a thread can be cancelled. */
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+    }
+    guard_depth++;
     own_work_depth++;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
-void shield_lower(const struct shield *shield) {
-    shields--;
+void signal_guard_end(const struct signal_guard *guard) {
     own_work_depth--;
-    pthread_setcancelstate(shield->cancel_state, NULL);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield->signals, NULL, _NSIG / 8);
-    errno = shield->saved_errno;
+    if (!--guard_depth) {
+        if (!raw_call_depth)
+            pthread_setcancelstate(guard->cancel_state, NULL);
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &guard->signals, NULL, sizeof guard->signals);
+    }
+    errno = guard->saved_errno;
+}
+
+void signal_guard_enter_handler(struct signal_guard *guard) {
+    guard->saved_errno = errno;
+    guard_depth++;
+    own_work_depth++;
+    raw_call_depth++;
+}
+
+void signal_guard_leave_handler(const struct signal_guard *guard) {
+    raw_call_depth--;
+    own_work_depth--;
+    guard_depth--;
+    errno = guard->saved_errno;
 }
 
 enum {
@@ -173,12 +165,12 @@ void lock_release(uint32_t *lock) {
         syscall(SYS_futex, lock, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-void shield_lock(struct shield *shield, uint32_t *lock) {
-    shield_raise(shield);
+void signal_guard_lock(struct signal_guard *guard, uint32_t *lock) {
+    signal_guard_begin(guard);
     lock_take(lock);
 }
 
-void shield_unlock(const struct shield *shield, uint32_t *lock) {
+void signal_guard_unlock(const struct signal_guard *guard, uint32_t *lock) {
     lock_release(lock);
-    shield_lower(shield);
+    signal_guard_end(guard);
 }

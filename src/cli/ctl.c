@@ -4,8 +4,8 @@
 #include "base/quantity.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "profile/profile.h"
-#include "store/stage.h"
+#include "reader/profile/profile.h"
+#include "store/files/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,11 +53,12 @@ static bool put(int fd, const void *bytes, size_t size, size_t offset) {
 }
 
 /* Returns the request's serial number. */
-static uint32_t send_request(struct job *job, const char *folder, struct control_request request) {
-    const char *path = job_format(job, "%s/" CONTROL_FILE, folder);
+static uint32_t send_request(struct arena *arena, const char *folder,
+                             struct control_request request) {
+    const char *path = arena_format(arena, "%s/" CONTROL_FILE, folder);
     struct stat status;
     if (lstat(path, &status) == 0 && status.st_uid != geteuid())
-        job_fail(job, EPERM, "only the user who started the program may control it");
+        arena_fail(arena, EPERM, "only the user who started the program may control it");
     int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     uint32_t serial = 0;
     bool sent =
@@ -67,7 +68,8 @@ static uint32_t send_request(struct job *job, const char *folder, struct control
     sent = sent && put(fd, &request.serial, sizeof serial, 0) &&
            put(fd, &request, sizeof request, 0) && put(fd, &serial, sizeof serial, 0);
     if (!sent)
-        job_fail(job, errno, "cannot write to '%s': %s", job_quote(job, path), error_text(errno));
+        arena_fail(arena, errno, "cannot write to '%s': %s", arena_quote(arena, path),
+                   error_text(errno));
     close(fd);
     return serial;
 }
@@ -82,31 +84,31 @@ static const struct option_row choices_table[] = {
     {0},
 };
 
-static int ctl(struct job *job, char **words) {
+static int ctl(struct arena *arena, char **words) {
     struct choices choices;
-    const struct flag_group groups[] = {{"Options", choices_table, .target = &choices}, {0}};
-    char **operands = flags_parse(job, &ctl_command, groups, words, false);
+    const struct flag_section sections[] = {{"Options", choices_table, .target = &choices}, {0}};
+    char **operands = flags_parse(arena, &ctl_command, sections, words, false);
     if (!operands)
         return 0;
     int verb = *operands ? choice_parse(*operands, "stop|start") : -1;
     if (verb < 0)
-        job_fail(job, EINVAL,
-                 "write 'takt ctl start [--name NAME] [PROFILE]' or 'takt ctl stop [PROFILE]'");
+        arena_fail(arena, EINVAL,
+                   "write 'takt ctl start [--name NAME] [PROFILE]' or 'takt ctl stop [PROFILE]'");
     struct control_request request = {.starts = (uint32_t)verb,
                                       .time_ns = clock_ns(CLOCK_REALTIME)};
     if (strlen(choices.name) >= sizeof request.name)
-        job_fail(job, EINVAL, "--name takes at most %zu bytes", sizeof request.name - 1);
+        arena_fail(arena, EINVAL, "--name takes at most %zu bytes", sizeof request.name - 1);
     text_copy(request.name, sizeof request.name, choices.name);
 
-    const struct profile *profile = profile_open(job, profile_operand(job, operands + 1), -1);
+    const struct profile *profile = open_named(arena, profile_operand(arena, operands + 1), -1);
     struct audience audience = count_audience(profile, 0);
     if (!audience.listening)
-        job_fail(
-            job, ESRCH, "no process of '%s' %s", job_quote(job, profile->folder),
+        arena_fail(
+            arena, ESRCH, "no process of '%s' %s", arena_quote(arena, profile->folder),
             audience.running
                 ? "is listening: run the program with --sample phases, or with TAKT_SAMPLE=phases"
                 : "is running on this machine");
-    uint32_t serial = send_request(job, profile->folder, request);
+    uint32_t serial = send_request(arena, profile->folder, request);
     for (int waited = 0; waited <= PATIENCE_MS; waited += STEP_MS) {
         audience = count_audience(profile, serial);
         if (audience.done == audience.listening)

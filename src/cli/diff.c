@@ -1,7 +1,8 @@
 /* takt diff */
-#include "render/diff.h"
 #include "cli/cli.h"
-#include "render/output.h"
+#include "reader/compare/comparison.h"
+#include "reader/output/output.h"
+#include "reader/topics/list.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct choices {
     int64_t rows;
     int64_t colour;
     int64_t divider;
+    const char *table;
     const char *output;
 };
 
@@ -32,8 +34,10 @@ static const struct option_row choices_table[] = {
      "the noise to assume, with too few runs to measure it", .initial = "10%"},
     {"relative", OPTION_SWITCH, FIELD(gate.relative),
      .help = "take out what all regions share, such as a slower machine"},
-    {"format", OPTION_CHOICE, FIELD(format), "text|csv|json", "the output's format",
-     .initial = "text"},
+    {"table", OPTION_TEXT, FIELD(table), "NAME",
+     .help = "only this table; 'takt report --table list' names them"},
+    {"format", OPTION_CHOICE, FIELD(format), "text|csv|json",
+     .help = "the output's format: by default that of the file's extension, or text"},
     {"rows", OPTION_COUNT, FIELD(rows), "N", "in text, how many rows of each kind; 0 for all",
      .initial = "15"},
     {"color", OPTION_CHOICE, FIELD(colour), "auto|always|never", "colour in text",
@@ -46,7 +50,7 @@ static const struct option_row choices_table[] = {
 /* Stands among the operands where --vs stood. */
 static char divider[] = "-";
 
-static struct sides part(struct job *job, char **operands) {
+static struct sides part(struct arena *arena, char **operands) {
     struct sides sides = {0};
     size_t dividers = 0;
     for (char **word = operands; *word; word++) {
@@ -60,41 +64,46 @@ static struct sides part(struct job *job, char **operands) {
     if (!dividers && sides.before == 2)
         sides = (struct sides){1, 1};
     if (dividers > 1 || !sides.before || !sides.after)
-        job_fail(job, EINVAL,
-                 "write 'takt diff BEFORE AFTER', or for several runs 'takt diff BEFORE... --vs "
-                 "AFTER...'");
+        arena_fail(arena, EINVAL,
+                   "write 'takt diff BEFORE AFTER', or for several runs 'takt diff BEFORE... --vs "
+                   "AFTER...'");
     return sides;
 }
 
-static int diff(struct job *job, char **words) {
-    struct choices choices = {.gate.threshold = -1};
+static int diff(struct arena *arena, char **words) {
+    struct choices choices = {.gate.threshold = -1, .format = -1};
     for (char **word = words; *word && strcmp(*word, "--") != 0; word++)
         *word = strcasecmp(*word, "--vs") == 0 ? divider : *word;
-    const struct flag_group groups[] = {{"Options", choices_table, .target = &choices}, {0}};
-    char **operands = flags_parse(job, &diff_command, groups, words, false);
+    const struct flag_section sections[] = {{"Options", choices_table, .target = &choices}, {0}};
+    char **operands = flags_parse(arena, &diff_command, sections, words, false);
     if (!operands)
         return 0;
     bool gated = choices.gate.threshold >= 0;
     if (!gated)
         choices.gate.threshold = USUAL_THRESHOLD;
-    struct comparison *comparison =
-        comparison_read(job, (const char *const *)operands, part(job, operands));
+    enum format format = format_for(choices.format, choices.output);
+    if (format == FORMAT_HTML)
+        arena_fail(arena, EINVAL, "a comparison has no page: name a .txt, .csv or .json file");
+    if (choices.table && strcasecmp(choices.table, TABLE_LIST) == 0)
+        arena_fail(arena, EINVAL, "'takt report --table list' names a profile's tables");
+    struct sides sides = part(arena, operands);
+    struct comparison *comparison = comparison_new(arena, sides, choices.table);
+    for (size_t run = 0; run < sides.before + sides.after; run++)
+        comparison_add(comparison, all_topics, open_named(arena, operands[run], -1));
+    if (gated && !comparison_has_verdicts(comparison))
+        arena_fail(arena, EINVAL, "--fail-above judges times, and the table '%s' holds none",
+                   arena_quote(arena, choices.table));
     comparison_judge(comparison, choices.gate);
-
     struct output *file = choices.output && strcmp(choices.output, "-") != 0
-                              ? output_open(job, choices.output)
+                              ? output_open(arena, choices.output)
                               : NULL;
     struct terminal terminal =
         terminal_of(file ? file->stream : stdout, (enum colour)choices.colour);
-    if (choices.format == FORMAT_TEXT)
-        diff_write_text(comparison, &terminal, (size_t)choices.rows);
-    else
-        (choices.format == FORMAT_CSV ? diff_write_csv : diff_write_json)(comparison,
-                                                                          terminal.stream);
+    comparison_write(comparison, format, (size_t)choices.rows, &terminal);
     if (file)
-        output_close(job, file);
-    if (choices.format == FORMAT_CSV)
-        print_warnings(&(struct profile){.warnings = comparison->warnings});
+        output_close(arena, file);
+    if (format == FORMAT_CSV)
+        print_warnings(&comparison->warnings);
     return gated && comparison->regressions;
 }
 

@@ -1,11 +1,11 @@
 #include "cli/finish.h"
 
 #include "base/system.h"
-#include "profile/locate.h"
-#include "profile/samples.h"
-#include "store/pack.h"
-#include "store/stage.h"
-#include "timeline/stream.h"
+#include "reader/profile/locate.h"
+#include "reader/symbols/namesakes.h"
+#include "reader/timeline/stream.h"
+#include "store/files/pack.h"
+#include "store/files/stage.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,27 +13,29 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-void finish_recover(struct job *job, void *folder) {
+enum {
+    SPAWNED_US = 60000000
+};
+
+void finish_recover(struct arena *arena, void *folder) {
     struct utsname system = {0};
     uname(&system);
     struct texts names = {0};
-    locate_list(job, folder, PROCESS_SUFFIX, &names);
+    locate_list(arena, folder, PROCESS_SUFFIX, &names);
     FOR_EACH (name, names) {
         int length = pack_host_length(*name);
         if (length < 0 || strncmp(*name, system.nodename, (size_t)length) != 0)
             continue;
-        int error = stage_recover(job_format(job, "%s/%s", (char *)folder, *name));
+        int error = stage_recover(arena_format(arena, "%s/%s", (char *)folder, *name));
         if (error)
-            job_fail(job, -error, "cannot replace '%s': %s", job_quote(job, *name),
-                     error_text(-error));
+            arena_fail(arena, -error, "cannot replace '%s': %s", arena_quote(arena, *name),
+                       error_text(-error));
     }
 }
 
-void finish_symbols(struct job *job, void *folder) {
-    unlink(job_format(job, "%s/" SYMBOLS_FILE, (char *)folder));
-    const struct samples *samples = samples_gather(profile_open(job, folder, -1));
-    if (samples->symbols)
-        symbols_save(samples->symbols);
+void finish_symbols(struct arena *arena, void *folder) {
+    unlink(arena_format(arena, "%s/" SYMBOLS_FILE, (char *)folder));
+    symbols_save(symbols_find_all(symbols_read(profile_open(arena, folder, -1, NULL))));
 }
 
 /* A process may write for as long as it lives, and one on another machine cannot be seen. */
@@ -42,11 +44,34 @@ static bool has_ended(const struct source *source) {
     return elsewhere ? source->state != PROCESS_RUNNING : !identity_alive(&source->identity);
 }
 
-void finish_compress(struct job *job, void *folder) {
-    const struct profile *profile = profile_list(job, folder, -1);
+struct search {
+    const char *folder;
+    bool found;
+};
+
+static void find_running_spawned(struct arena *arena, void *data) {
+    struct search *search = data;
+    const struct profile *profile = profile_list(arena, search->folder);
+    FOR_EACH (source, profile->sources)
+        search->found |= source->world && !has_ended(source);
+}
+
+void finish_await_spawned(struct arena *arena, void *folder) {
+    (void)arena;
+    char message[ARENA_MESSAGE_SIZE];
+    for (useconds_t pause = 4000, waited = 0; waited < SPAWNED_US; waited += pause) {
+        struct search search = {.folder = folder};
+        if (arena_run(find_running_spawned, &search, message) != 0 || !search.found)
+            return;
+        usleep(pause = MIN(2 * pause, 1000000));
+    }
+}
+
+void finish_compress(struct arena *arena, void *folder) {
+    const struct profile *profile = profile_list(arena, folder);
     FOR_EACH (source, profile->sources)
         if (!source->packed.file && has_ended(source))
-            stream_compress(job, locate_trace_path(job, source->file));
+            stream_compress(arena, locate_trace_path(arena, source->file));
 }
 
 static bool can_pack(const struct source *source) {
@@ -62,8 +87,9 @@ static int by_host(const void *left, const void *right) {
 }
 
 /* Returns 0, or the first error. */
-static int pack_host(struct job *job, const char *folder, struct source *from, struct source *to) {
-    struct packer *packer = job_alloc(job, 1, sizeof *packer);
+static int pack_host(struct arena *arena, const char *folder, struct source *from,
+                     struct source *to) {
+    struct packer *packer = arena_alloc(arena, 1, sizeof *packer);
     int first = pack_begin(packer, folder, basename(from->file), true);
     if (first)
         return first;
@@ -77,16 +103,16 @@ static int pack_host(struct job *job, const char *folder, struct source *from, s
     for (const struct source *source = from; source < to && !error; source++)
         if (source->loose)
             pack_remove_loose(packer, basename(source->file));
-    job_free(packer);
+    arena_free(packer);
     return first ? first : error;
 }
 
-void finish_pack(struct job *job, void *folder) {
-    const struct profile *profile = profile_list(job, folder, -1);
+void finish_pack(struct arena *arena, void *folder) {
+    const struct profile *profile = profile_list(arena, folder);
     ARRAY(struct source) ended = {0};
     FOR_EACH (source, profile->sources)
         if (profile->job_ranks > 1 && can_pack(source))
-            *ARRAY_PUSH(job, ended) = *source;
+            *ARRAY_PUSH(arena, ended) = *source;
     if (!ended.count)
         return;
     qsort(ended.items, ended.count, sizeof *ended.items, by_host);
@@ -94,13 +120,13 @@ void finish_pack(struct job *job, void *folder) {
     for (struct source *to = from; from < ended.items + ended.count; from = to) {
         while (to < ended.items + ended.count && by_host(from, to) == 0)
             to++;
-        int error = pack_host(job, folder, from, to);
+        int error = pack_host(arena, folder, from, to);
         const char *name = basename(from->file);
         if (error)
-            job_fail(job, -error, "cannot add to '%s" PACK_SUFFIX "': %s",
-                     job_quote(job, job_copy(job, name, (size_t)pack_host_length(name))),
-                     error == -EILSEQ ? "it is damaged" : error_text(-error));
+            arena_fail(arena, -error, "cannot add to '%s" PACK_SUFFIX "': %s",
+                       arena_quote(arena, arena_copy(arena, name, (size_t)pack_host_length(name))),
+                       error == -EILSEQ ? "it is damaged" : error_text(-error));
     }
     if (ended.count == profile->sources.count)
-        unlink(job_format(job, "%s/" CONTROL_FILE, (char *)folder));
+        unlink(arena_format(arena, "%s/" CONTROL_FILE, (char *)folder));
 }

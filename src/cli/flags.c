@@ -10,17 +10,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     HELP_COLUMN = 30
 };
 
-static void print_help(const struct command *command, const struct flag_group *groups) {
+static void print_help(const struct command *command, const struct flag_section *sections) {
     printf("usage: takt %s [OPTIONS] %s\n\n%s.\n", command->name, command->operands,
            command->summary);
-    for (; groups->title; groups++) {
-        printf("\n%s:\n", groups->title);
-        for (const struct option_row *row = groups->table; row->name; row++) {
+    for (; sections->title; sections++) {
+        printf("\n%s:\n", sections->title);
+        for (const struct option_row *row = sections->table; row->name; row++) {
             int width = printf("  ");
             if (row->letter)
                 width += printf("-%c, ", row->letter);
@@ -37,34 +38,34 @@ static void print_help(const struct command *command, const struct flag_group *g
 }
 
 struct flag {
-    const struct flag_group *group;
+    const struct flag_section *section;
     const struct option_row *row;
     const char *value; /* If it was joined to the name. */
 };
 
 /* The row that "NAME" or "NAME=VALUE" stands for, in any case and with _ for -. */
-static struct flag find_name(struct job *job, const struct flag_group *groups, const char *text,
-                             struct nearest *nearest) {
+static struct flag find_name(struct arena *arena, const struct flag_section *sections,
+                             const char *text, struct nearest *nearest) {
     const char *end = strchrnul(text, '=');
-    char *name = job_copy(job, text, (size_t)(end - text));
+    char *name = arena_copy(arena, text, (size_t)(end - text));
     for (char *c = name; (c = strchr(c, '_'));)
         *c = '-';
     *nearest = (struct nearest){.word = name};
-    for (; groups->title; groups++) {
-        for (const struct option_row *row = groups->table; row->name; row++) {
+    for (; sections->title; sections++) {
+        for (const struct option_row *row = sections->table; row->name; row++) {
             if (choice_parse(name, row->name) == 0)
-                return (struct flag){groups, row, *end ? end + 1 : NULL};
+                return (struct flag){sections, row, *end ? end + 1 : NULL};
             nearest_offer(nearest, row->name);
         }
     }
     return (struct flag){0};
 }
 
-static struct flag find_letter(const struct flag_group *groups, const char *word) {
-    for (; groups->title; groups++)
-        for (const struct option_row *row = groups->table; row->name; row++)
+static struct flag find_letter(const struct flag_section *sections, const char *word) {
+    for (; sections->title; sections++)
+        for (const struct option_row *row = sections->table; row->name; row++)
             if (word[1] == row->letter)
-                return (struct flag){groups, row, word[2] ? word + 2 + (word[2] == '=') : NULL};
+                return (struct flag){sections, row, word[2] ? word + 2 + (word[2] == '=') : NULL};
     return (struct flag){0};
 }
 
@@ -73,101 +74,103 @@ static size_t long_dash(const char *word) {
     return strncmp(word, "\xe2\x80", 2) == 0 && (word[2] == '\x93' || word[2] == '\x94') ? 3 : 0;
 }
 
-static struct flag find_flag(struct job *job, const struct command *command,
-                             const struct flag_group *groups, const char *word) {
+static struct flag find_flag(struct arena *arena, const struct command *command,
+                             const struct flag_section *sections, const char *word) {
     size_t dashes = *word == '-' ? 1U + (word[1] == '-') : long_dash(word);
     struct nearest nearest;
-    struct flag flag = find_name(job, groups, word + dashes, &nearest);
+    struct flag flag = find_name(arena, sections, word + dashes, &nearest);
     if (flag.row && dashes == 2)
         return flag;
     /* Read as letters, "-format" would force the output into "rmat". */
     const char *meant = flag.row ? flag.row->name : NULL;
-    if (!meant && dashes == 1 && (flag = find_letter(groups, word)).row)
+    if (!meant && dashes == 1 && (flag = find_letter(sections, word)).row)
         return flag;
     if (!meant && strncasecmp(word + dashes, "no-", 3) == 0) {
-        flag = find_name(job, groups, word + dashes + 3, &(struct nearest){0});
+        flag = find_name(arena, sections, word + dashes + 3, &(struct nearest){0});
         if (flag.row && (flag.row->type == OPTION_SWITCH ||
                          (flag.row->type == OPTION_CHOICE && strstr(flag.row->value, "|off"))))
-            meant = job_format(job, "%s=off", flag.row->name);
+            meant = arena_format(arena, "%s=off", flag.row->name);
     }
     if (meant || nearest_is_close(&nearest))
-        job_fail(job, EINVAL, "unknown option '%s' (did you mean '--%s'?)", job_quote(job, word),
-                 meant ? meant : nearest.best);
-    job_fail(job, EINVAL, "unknown option '%s'; 'takt %s --help' lists those that this takt has",
-             job_quote(job, word), command->name);
+        arena_fail(arena, EINVAL, "unknown option '%s' (did you mean '--%s'?)",
+                   arena_quote(arena, word), meant ? meant : nearest.best);
+    arena_fail(arena, EINVAL,
+               "unknown option '%s'; 'takt %s --help' lists those that this takt has",
+               arena_quote(arena, word), command->name);
 }
 
-/* In "--gpu off -- ./app", the "--" that is still to come shows that "off" is no program. */
-static bool is_switch_value(char **words) {
+/* Whether the word after a switch is its value, as in "--gpu off", and not an operand. */
+static bool is_switch_value(char **words, bool program_follows) {
     int64_t value;
     if (!*words || !switch_parse(*words, &value))
         return false;
-    while (*words && strcmp(*words, "--") != 0)
-        words++;
-    return *words;
+    if (!program_follows)
+        return access(*words, F_OK) != 0;
+    /* Only the last word can be one of the programs with these names. */
+    return words[1] || !patterns_match("yes,true,false", *words);
 }
 
 /* Gives the flag at `words` its value, and returns the last word that belongs to it. */
-static char **take_value(struct job *job, struct flag *flag, char **words, bool program_follows) {
+static char **take_value(struct arena *arena, struct flag *flag, char **words,
+                         bool program_follows) {
     const struct option_row *row = flag->row;
     bool is_switch = row->type == OPTION_SWITCH;
     if (is_switch && (*words)[1] != '-' && isalpha((unsigned char)(*words)[2])) {
-        *words = job_format(job, "-%s", *words + 2); /* The rest of "-qf" is read next. */
+        *words = arena_format(arena, "-%s", *words + 2); /* The rest of "-qf" is read next. */
         flag->value = "1";
         return words - 1;
     }
     if (!flag->value)
-        flag->value =
-            is_switch && !(program_follows && is_switch_value(words + 1)) ? "1" : *++words;
+        flag->value = is_switch && !is_switch_value(words + 1, program_follows) ? "1" : *++words;
     if (!flag->value || !*flag->value || strcmp(flag->value, "--") == 0)
-        job_fail(job, EINVAL, "--%s needs a value: %s", row->name,
-                 row->value ? row->value : "1 or 0");
+        arena_fail(arena, EINVAL, "--%s needs a value: %s", row->name,
+                   row->value ? row->value : "1 or 0");
     if (words[1] && option_takes_unit(row, flag->value, words[1]))
-        flag->value = job_format(job, "%s %s", flag->value, *++words);
+        flag->value = arena_format(arena, "%s %s", flag->value, *++words);
     return words;
 }
 
-static void set_flag(struct job *job, struct flag flag) {
+static void set_flag(struct arena *arena, struct flag flag) {
     const struct option_row *row = flag.row;
     if (row->type == OPTION_LIST || row->type == OPTION_LINES) {
-        const char *earlier = *(const char **)((char *)flag.group->target + row->offset);
+        const char *earlier = *(const char **)((char *)flag.section->target + row->offset);
         if (earlier)
-            flag.value = job_format(job, "%s%c%s", earlier,
-                                    row->type == OPTION_LIST ? ',' : OPTION_LINE_END, flag.value);
+            flag.value = arena_format(arena, "%s%c%s", earlier,
+                                      row->type == OPTION_LIST ? ',' : OPTION_LINE_END, flag.value);
     }
     char problem[OPTION_PROBLEM_SIZE];
-    if (!option_set(row, flag.group->target, flag.value, problem))
-        job_fail(job, EINVAL, "bad value '%s' for --%s: %s", job_quote(job, flag.value), row->name,
-                 problem);
+    if (!option_set(row, flag.section->target, flag.value, problem))
+        arena_fail(arena, EINVAL, "bad value '%s' for --%s: %s", arena_quote(arena, flag.value),
+                   row->name, problem);
     char variable[VARIABLE_SIZE];
-    if (flag.group->exported && setenv(settings_variable(row, variable), flag.value, 1) != 0)
-        job_fail(job, ENOMEM, "out of memory");
+    if (flag.section->exported && setenv(settings_variable(row, variable), flag.value, 1) != 0)
+        arena_fail(arena, ENOMEM, "out of memory");
 }
 
-char **flags_parse(struct job *job, const struct command *command, const struct flag_group *groups,
-                   char **words, bool program_follows) {
-    for (const struct flag_group *group = groups; group->title; group++)
-        options_set_defaults(group->table, group->target);
+char **flags_parse(struct arena *arena, const struct command *command,
+                   const struct flag_section *sections, char **words, bool program_follows) {
+    for (const struct flag_section *section = sections; section->title; section++)
+        options_set_defaults(section->table, section->target);
     ARRAY(char *) operands = {0};
     for (bool flags_ended = false; *words; words++) {
         const char *word = *words;
         if (flags_ended || (word[0] != '-' && !long_dash(word)) || !word[1]) {
-            *ARRAY_PUSH(job, operands) = *words;
+            *ARRAY_PUSH(arena, operands) = *words;
             flags_ended |= program_follows;
         } else if (strcmp(word, "--") == 0) {
             flags_ended = true;
         } else if (choice_parse(word, "--help|-help|-h") >= 0) {
-            print_help(command, groups);
+            print_help(command, sections);
             return NULL;
         } else if (strcmp(word, "--help=man") == 0) {
-            manual_print(command, groups);
+            manual_print(command, sections);
             return NULL;
         } else {
-            struct flag flag = find_flag(job, command, groups, word);
-            words = take_value(job, &flag, words, program_follows);
-            set_flag(job, flag);
+            struct flag flag = find_flag(arena, command, sections, word);
+            words = take_value(arena, &flag, words, program_follows);
+            set_flag(arena, flag);
         }
     }
-    *ARRAY_PUSH(job, operands) = NULL;
+    *ARRAY_PUSH(arena, operands) = NULL;
     return operands.items;
 }

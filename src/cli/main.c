@@ -2,16 +2,16 @@
 #include "cli/cli.h"
 
 #include "base/quantity.h"
-#include "base/text.h"
-#include "render/output.h"
+#include "cli/unknown.h"
+#include "reader/output/output.h"
 
-#include <errno.h>
 #include <string.h>
 #include <takt/common.h>
 
-static const struct command *const commands[] = {&run_command,    &report_command,   &diff_command,
-                                                 &top_command,    &export_command,   &ctl_command,
-                                                 &doctor_command, &compress_command, &pack_command};
+static const struct command *const commands[] = {
+    &run_command,    &attach_command,   &report_command, &diff_command,
+    &top_command,    &stacks_command,   &export_command, &ctl_command,
+    &doctor_command, &compress_command, &pack_command};
 
 static void print_usage(FILE *stream) {
     fputs("usage: takt COMMAND [OPTIONS]\n\nA profiler for scientific and parallel programs.\n\n",
@@ -27,7 +27,7 @@ struct invocation {
     int status;
 };
 
-static int dispatch(struct job *job, char **words) {
+static int dispatch(struct arena *arena, char **words) {
     static char *help[] = {"--help", NULL};
     if (!*words) {
         print_usage(stderr);
@@ -45,26 +45,22 @@ static int dispatch(struct job *job, char **words) {
     struct nearest nearest = {.word = *words};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (choice_parse(*words, commands[i]->name) == 0)
-            return commands[i]->run(job, helping ? help : words + 1);
+            return commands[i]->run(arena, helping ? help : words + 1);
         nearest_offer(&nearest, commands[i]->name);
     }
-    if (nearest_is_close(&nearest))
-        job_fail(job, EINVAL, "unknown command '%s' (did you mean '%s'?)", job_quote(job, *words),
-                 nearest.best);
-    job_fail(job, EINVAL, "unknown command '%s'; 'takt --help' lists the commands",
-             job_quote(job, *words));
+    refuse_unknown_command(arena, &nearest);
 }
 
-static void work(struct job *job, void *data) {
+static void work(struct arena *arena, void *data) {
     struct invocation *invocation = data;
-    invocation->status = dispatch(job, invocation->words);
-    output_check(job, stdout, "the standard output");
+    invocation->status = dispatch(arena, invocation->words);
+    output_check(arena, stdout, "the standard output");
 }
 
 int main(int count, char **words) {
     struct invocation invocation = {.words = words + (count > 0)};
-    char message[JOB_MESSAGE_SIZE];
-    if (job_run(work, &invocation, message) == 0)
+    char message[ARENA_MESSAGE_SIZE];
+    if (arena_run(work, &invocation, message) == 0)
         return invocation.status;
     fprintf(stderr, "takt: %s\n", message);
     return 2;

@@ -39,7 +39,7 @@ static void print_option(const struct option_row *row, bool has_variable) {
     putchar('\n');
 }
 
-void manual_print(const struct command *command, const struct flag_group *groups) {
+void manual_print(const struct command *command, const struct flag_section *sections) {
     fputs(".TH TAKT\\-", stdout);
     for (const char *c = command->name; *c; c++)
         putchar(toupper((unsigned char)*c));
@@ -49,12 +49,12 @@ void manual_print(const struct command *command, const struct flag_group *groups
     print_roff("", command->summary, "\n");
     printf(".SH SYNOPSIS\n\\fBtakt %s\\fR [OPTIONS] ", command->name);
     print_roff("", command->operands, "\n");
-    if (groups->title)
+    if (sections->title)
         puts(".SH OPTIONS");
-    for (; groups->title; groups++) {
-        print_roff(".SS ", groups->title, "\n");
-        for (const struct option_row *row = groups->table; row->name; row++)
-            print_option(row, groups->exported);
+    for (; sections->title; sections++) {
+        print_roff(".SS ", sections->title, "\n");
+        for (const struct option_row *row = sections->table; row->name; row++)
+            print_option(row, sections->exported);
     }
     puts(".SH SEE ALSO\n.BR takt (1)");
 }

@@ -1,15 +1,16 @@
 /* The profile that a command is about: finding it, and passing on its warnings. */
 #include "cli/cli.h"
 
-#include "profile/profile.h"
-#include "render/output.h"
+#include "cli/scratch.h"
+#include "reader/profile/profile.h"
+#include "reader/timeline/stream.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const char *newest_profile(struct job *job) {
+static const char *newest_profile(struct arena *arena) {
     char newest[NAME_MAX + 1] = "";
     struct timespec newest_time = {0};
     DIR *folder = opendir(".");
@@ -30,21 +31,31 @@ static const char *newest_profile(struct job *job) {
     if (folder)
         closedir(folder);
     if (!*newest)
-        job_fail(job, ENOENT,
-                 "there is no profile in this folder: name one, or record one with 'takt run -- "
-                 "COMMAND'");
-    return job_copy(job, newest, strlen(newest));
+        arena_fail(arena, ENOENT,
+                   "there is no profile in this folder: name one, or record one with 'takt run -- "
+                   "COMMAND'");
+    return arena_copy(arena, newest, strlen(newest));
 }
 
-const char *profile_operand(struct job *job, char **operands) {
+const char *profile_operand(struct arena *arena, char **operands) {
     if (operands[0] && operands[1])
-        job_fail(job, EINVAL, "expected one profile, but '%s' follows '%s'",
-                 job_quote(job, operands[1]), job_quote(job, operands[0]));
-    return operands[0] ? operands[0] : newest_profile(job);
+        arena_fail(arena, EINVAL, "expected one profile, but '%s' follows '%s'",
+                   arena_quote(arena, operands[1]), arena_quote(arena, operands[0]));
+    return operands[0] ? operands[0] : newest_profile(arena);
 }
 
-void print_warnings(const struct profile *profile) {
-    FOR_EACH (warning, profile->warnings) {
+static struct opened *decode(struct arena *arena, struct opened *file) {
+    struct output *scratch = scratch_open(arena);
+    stream_decode(arena, file, scratch);
+    return scratch_read(arena, scratch);
+}
+
+struct profile *open_named(struct arena *arena, const char *path, int64_t rank) {
+    return profile_open(arena, path, rank, decode);
+}
+
+void print_warnings(const struct texts *warnings) {
+    FOR_EACH (warning, *warnings) {
         fputs("takt: warning: ", stderr);
         put_message(stderr, *warning);
         fputc('\n', stderr);

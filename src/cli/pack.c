@@ -2,22 +2,20 @@
 #include "cli/cli.h"
 
 #include "base/system.h"
-#include "profile/bundle.h"
-#include "profile/locate.h"
-#include "profile/samples.h"
-#include "render/output.h"
+#include "cli/scratch.h"
+#include "reader/output/output.h"
+#include "reader/profile/bundle.h"
+#include "reader/profile/locate.h"
+#include "reader/symbols/namesakes.h"
+#include "reader/timeline/stream.h"
+#include "reader/timeline/timeline.h"
 #include "store/events.h"
-#include "store/folder.h"
-#include "store/pack.h"
-#include "store/scrub.h"
-#include "store/stage.h"
-#include "timeline/stream.h"
-#include "timeline/timeline.h"
+#include "store/files/folder.h"
+#include "store/files/pack.h"
+#include "store/files/scrub.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 enum {
     /* A small archive can afford zstd's slow levels. */
@@ -28,88 +26,40 @@ enum {
 
 static const char zeros[2 * PACK_BLOCK];
 
-/* A temporary file that has no name, and so goes however the command ends. */
-static struct output *scratch_open(struct job *job) {
-    char path[STAGED_SIZE];
-    stage_choose(path);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        job_fail(job, errno, "cannot make a temporary file: set TMPDIR to a local folder");
-    unlink(path);
-    struct opened *file = mapped_adopt(job, "a temporary file", fd);
-    struct output *output = output_open(job, job_format(job, "/proc/self/fd/%d", fd));
-    output->name =
-        job_format(job, "a temporary file in '%s'",
-                   job_quote(job, job_copy(job, path, (size_t)(strrchr(path, '/') - path))));
-    job_free(file);
-    return output;
-}
-
-static struct opened *scratch_read(struct job *job, struct output *scratch) {
-    output_check(job, scratch->stream, scratch->name);
-    struct opened *file =
-        mapped_file(job, job_format(job, "/proc/self/fd/%d", fileno(scratch->stream)));
-    job_free(scratch);
-    return file;
-}
-
-static struct opened *decode(struct job *job, struct opened *file) {
-    struct output *scratch = scratch_open(job);
-    stream_decode(job, file, scratch);
-    return scratch_read(job, scratch);
-}
-
-__attribute__((constructor)) static void offer_decoder(void) {
-    bundle_decoder = decode;
-}
-
-static void put_member(struct job *job, struct output *to, const char *name, const void *bytes,
+static void put_member(struct arena *arena, struct output *to, const char *name, const void *bytes,
                        size_t size) {
     if (strlen(name) >= PACK_NAME_SIZE)
-        job_fail(job, ENAMETOOLONG, "the name '%s' is too long to pack", job_quote(job, name));
+        arena_fail(arena, ENAMETOOLONG, "the name '%s' is too long to pack",
+                   arena_quote(arena, name));
     char header[PACK_BLOCK];
     pack_describe(header, name, size, 0);
     fwrite(header, 1, sizeof header, to->stream);
     fwrite(size ? bytes : zeros, 1, size, to->stream);
     fwrite(zeros, 1, ROUND_UP(size, PACK_BLOCK) - size, to->stream);
-    output_check(job, to->stream, to->name);
+    output_check(arena, to->stream, to->name);
 }
 
 /* Those that are stored, and those that can still be found on this machine. */
 static void put_symbols(struct profile *profile, struct output *to) {
-    struct job *job = profile->job;
-    const struct symbols *symbols = samples_gather(profile)->symbols;
-    if (!symbols)
+    if (!profile->has_stacks && !profile->has_sites)
         return;
-    struct file_start start = file_start_of(SYMBOLS_MAGIC, sizeof start);
-    const struct span *stored = bundle_map(profile, SYMBOLS_FILE);
-    size_t kept = sizeof start;
-    for (struct symbol_record record; stored && kept + sizeof record <= stored->size;
-         kept += record.size) {
-        memcpy(&record, stored->bytes + kept, sizeof record);
-        if (!record.size || record.size > stored->size - kept)
-            break;
-    }
-    char *bytes = job_alloc(job, kept + symbols->found.count, 1);
-    memcpy(bytes, kept > sizeof start ? stored->bytes : (char *)&start, kept);
-    if (symbols->found.count)
-        memcpy(bytes + kept, symbols->found.items, symbols->found.count);
-    put_member(job, to, SYMBOLS_FILE, bytes, kept + symbols->found.count);
+    struct span file = symbols_file(symbols_find_all(symbols_read(profile)));
+    put_member(profile->arena, to, SYMBOLS_FILE, file.bytes, file.size);
 }
 
 static void put_trace(struct profile *profile, const struct source *source, struct output *to) {
-    struct job *job = profile->job;
+    struct arena *arena = profile->arena;
     struct extent extent;
     struct opened *file = locate_trace(profile, source, &extent);
     if (!file)
         return;
-    struct span *trace = mapped_part(job, file, extent.offset, extent.size, false);
-    put_member(job, to,
-               job_format(job, "%s%s", locate_trace_path(job, basename(source->file)),
-                          extent.compressed ? COMPRESSED_SUFFIX : ""),
+    struct span *trace = mapped_part(arena, file, extent.offset, extent.size, false);
+    put_member(arena, to,
+               arena_format(arena, "%s%s", locate_trace_path(arena, basename(source->file)),
+                            extent.compressed ? COMPRESSED_SUFFIX : ""),
                trace->bytes, trace->size);
-    job_free(trace);
-    job_free(file);
+    arena_free(trace);
+    arena_free(file);
 }
 
 static void put_process(struct profile *profile, const struct source *source, bool with_trace,
@@ -121,14 +71,14 @@ static void put_process(struct profile *profile, const struct source *source, bo
     header.copied |= loaded->image->forgiving && !loaded->image->cut;
     header.size = loaded->image->cut ? header.size : MIN(header.size, loaded->mapping->size);
     size_t size = MIN(header.size, loaded->mapping->size) / sizeof(uint64_t) * sizeof(uint64_t);
-    char *bytes = job_alloc(profile->job, size, 1);
+    char *bytes = arena_alloc(profile->arena, size, 1);
     reader_copy(bytes, loaded->mapping->bytes, size);
     memcpy(bytes, &header, sizeof header);
     scrub_process(bytes, size, with_trace);
     if (with_trace && header.trace_size)
         put_trace(profile, source, to);
-    put_member(profile->job, to, basename(source->file), bytes, size);
-    job_free(bytes);
+    put_member(profile->arena, to, basename(source->file), bytes, size);
+    arena_free(bytes);
     profile_unload(profile, loaded);
 }
 
@@ -144,33 +94,34 @@ static const struct option_row choices_table[] = {
     {0},
 };
 
-static int pack(struct job *job, char **words) {
+static int pack(struct arena *arena, char **words) {
     struct choices choices = {0};
-    const struct flag_group groups[] = {{"Options", choices_table, .target = &choices}, {0}};
-    char **operands = flags_parse(job, &pack_command, groups, words, false);
+    const struct flag_section sections[] = {{"Options", choices_table, .target = &choices}, {0}};
+    char **operands = flags_parse(arena, &pack_command, sections, words, false);
     if (!operands)
         return 0;
     if (!choices.output)
-        job_fail(job, EINVAL, "name the file to write: 'takt pack [PROFILE] -o FILE'");
-    stream_require_zstd(job);
-    struct profile *profile = profile_open(job, profile_operand(job, operands), -1);
+        arena_fail(arena, EINVAL, "name the file to write: 'takt pack [PROFILE] -o FILE'");
+    stream_require_zstd(arena);
+    struct profile *profile = open_named(arena, profile_operand(arena, operands), -1);
     if (choices.trace)
         timeline_require(profile);
 
-    struct output *scratch = scratch_open(job);
+    struct output *scratch = scratch_open(arena);
     const struct span *run = bundle_map(profile, RUN_FILE);
     if (run)
-        put_member(job, scratch, RUN_FILE, run->bytes, run->size);
+        put_member(arena, scratch, RUN_FILE, run->bytes, run->size);
     put_symbols(profile, scratch);
     FOR_EACH (source, profile->sources)
         put_process(profile, source, choices.trace, scratch);
     fwrite(zeros, 1, sizeof zeros, scratch->stream);
 
-    struct opened *archive = scratch_read(job, scratch);
-    struct output *output = output_open(job, choices.output);
-    stream_encode(job, archive, output, archive->size < SMALL_ARCHIVE ? SMALL_LEVEL : LARGE_LEVEL);
-    output_close(job, output);
-    print_warnings(profile);
+    struct opened *archive = scratch_read(arena, scratch);
+    struct output *output = output_open(arena, choices.output);
+    stream_encode(arena, archive, output,
+                  archive->size < SMALL_ARCHIVE ? SMALL_LEVEL : LARGE_LEVEL);
+    output_close(arena, output);
+    print_warnings(&profile->warnings);
     return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "cli/screen.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -41,9 +41,9 @@ static void release(void *memory) {
     sigprocmask(SIG_SETMASK, &screen->mask, NULL);
 }
 
-struct screen *screen_open(struct job *job) {
+struct screen *screen_open(struct arena *arena) {
     static const int watched[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
-    struct screen *screen = job_resource(job, sizeof *screen, release);
+    struct screen *screen = arena_resource(arena, sizeof *screen, release);
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(watched); i++)
@@ -52,7 +52,7 @@ struct screen *screen_open(struct job *job) {
     screen->keys = tcgetattr(STDIN_FILENO, &screen->modes) == 0 ? STDIN_FILENO : -1;
     screen->signals = signalfd(-1, &set, SFD_CLOEXEC);
     if (screen->signals < 0)
-        job_fail(job, errno, "cannot wait for signals: %s", strerror(errno));
+        arena_fail(arena, errno, "cannot wait for signals: %s", strerror(errno));
     enter(screen);
     return screen;
 }

@@ -1,7 +1,7 @@
 /* The terminal as a whole screen, which is given back as it was however the command ends. */
 #pragma once
 
-#include "base/job.h"
+#include "base/arena.h"
 
 #include <stdint.h>
 
@@ -13,8 +13,8 @@ enum {
     KEY_QUIT = -3,
 };
 
-/* Release it with job_free. */
-struct screen *screen_open(struct job *job);
+/* Release it with arena_free. */
+struct screen *screen_open(struct arena *arena);
 
 int screen_lines(void);
 

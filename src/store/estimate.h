@@ -1,7 +1,7 @@
 /* Reads what an overhead budget adds to a node's record. */
 #pragma once
 
-#include "store/reader.h"
+#include "store/image.h"
 
 /* Makes `node`, which was read from the `size` bytes at `record`, hold its estimated total. Any
  * bytes will do. */

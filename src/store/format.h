@@ -4,8 +4,8 @@
  * They share a cache line with the figures for speed, and readers ignore them. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/identity.h"
+#include "base/os/clock.h"
+#include "base/os/identity.h"
 #include "store/buckets.h"
 
 #include <assert.h>
@@ -17,6 +17,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "profiles are little-en
 #define RUN_FILE "takt.run"
 #define RUN_MAGIC "TAKTRUN\n"
 #define PROCESS_SUFFIX ".proc"
+#define WATCH_SUFFIX ".watch" /* The watcher's files have the same form. */
 #define PROCESS_MAGIC "TAKTPRC\n"
 
 enum {
@@ -33,7 +34,8 @@ struct file_start {
     uint32_t header_size;
 };
 
-/* The run file is this header, then the file name of each process in MEMBER_SIZE bytes. */
+/* The run file is this header, then the file name of each process in MEMBER_SIZE bytes. Notes of
+ * the same size stand among the names. */
 struct run_header {
     struct file_start start;
     struct identity owner; /* If the ranks of a job made the run, `boot` names it and `pid` is 0. */
@@ -44,6 +46,42 @@ struct run_header {
     struct anchor began;
     struct anchor ended; /* Zero until the command ends. */
     char command[920];
+};
+
+struct cpu_time {
+    int64_t user_ns;
+    int64_t system_ns;
+};
+
+enum note_kind {
+    NOTE_LOST = 1, /* A process could not make its file. */
+    NOTE_AWAITED,  /* What the kernel told `takt run` of the command and its children. */
+    NOTE_LAUNCHER, /* One has run, so there should be ranks. */
+    NOTE_DAEMON,   /* A rank has joined a job whose `owner` a later job may have too. */
+    NOTE_WATCHER,  /* One has ended, and had used this much. */
+};
+
+struct run_note {
+    uint32_t zero; /* Where a name would begin. */
+    uint32_t kind;
+    int32_t pid;
+    int32_t error;
+    int32_t rank; /* Of `takt run` itself, or -1. */
+    uint32_t spare;
+    struct cpu_time used;
+    uint64_t daemon; /* Stands for the launcher's process on that rank's node. */
+    char more_spare[80];
+};
+
+/* Of the descendants of one process that have no file. They write here themselves. */
+struct shared_totals {
+    uint64_t processes; /* Those that have exited. */
+    struct cpu_time used;
+    int64_t lived_ns;
+    uint32_t lost; /* Those that needed a file, and could not make one. */
+    int32_t first_lost_pid;
+    int32_t first_lost_errno;
+    uint32_t spare;
 };
 
 enum process_state {
@@ -90,6 +128,27 @@ struct sampling_account {
     uint32_t request_done;
 };
 
+enum coverage_kind {
+    COVERAGE_UNKNOWN,
+    COVERAGE_INSIDE,
+    COVERAGE_OUTSIDE, /* The file is the watcher's, and has what it saw of the process. */
+};
+
+/* How much of a process's CPU time the sampler has seen. */
+struct coverage {
+    int64_t seen_ns;  /* With the time while recording was off, and that of takt's own threads. */
+    uint64_t signals; /* One may stand for several samples, or for none. */
+    uint32_t kind;
+    uint32_t ended_threads;
+};
+
+/* In a file of the watcher's. */
+struct watched_image {
+    int64_t image_ns; /* The first monotonic time of the recorder's file that it goes with, or 0. */
+    int32_t refused_errno; /* Why blocked threads could not be read, or 0. */
+    uint32_t has_children; /* Some descendant is recorded. */
+};
+
 struct process_header {
     struct file_start start;
     uint64_t size; /* The offset at which the published chunks end. */
@@ -116,7 +175,22 @@ struct process_header {
     uint32_t copied;          /* 1 if it was copied from a running process. */
     char staged[STAGED_SIZE]; /* The file on the node that the process maps, if it has one. */
     uint64_t budget;          /* The share of time that timing may cost, in millionths, or 0. */
-    char spare[192];
+    struct shared_totals totals;
+    struct cpu_time used;      /* By the whole process, with the programs that it ran before. */
+    struct cpu_time children;  /* By those that a rank has waited for. */
+    int32_t group;             /* The process group when the file was made. */
+    uint8_t counted_elsewhere; /* A later file, or some totals, stand for the process. */
+    uint8_t is_rank;           /* The launcher started this very process. */
+    uint8_t last_copy;         /* It was copied because a signal was ending it. */
+    uint8_t interrupted;       /* Some reentrant calls were the program's, and not takt's doing. */
+    uint64_t world; /* 0 unless the rank was spawned. Worlds of one size may have the same value. */
+    uint64_t spawn; /* Then the same in all of this rank's processes, and in no others. */
+    int64_t sampler_ns; /* The CPU time that the sampler's signal handler has taken. */
+    uint32_t unloads;   /* For the watcher: how often the program has closed a library. */
+    uint32_t is_alone;  /* The file is the watcher's, and the process has no recorder. */
+    struct watched_image watch;
+    char spare[32];
+    struct coverage coverage;
 };
 
 enum record_type {
@@ -132,11 +206,6 @@ enum record_type {
     LAST_OPTIONAL_RECORD = 0x1ff,
 };
 
-/* Each feature has a run of 16 optional types. This gives a bit for each run. */
-ALWAYS_INLINE uint32_t record_family(uint32_t type) {
-    return UINT32_C(1) << (type - FIRST_OPTIONAL_RECORD) / 16;
-}
-
 struct record {
     uint32_t type;
     uint32_t size;
@@ -150,6 +219,9 @@ struct chunk {
     struct chunk *previous; /* Writer's. */
     char spare[40];
 };
+
+/* A static function that has a namesake has this after its symbol, and then its source file. */
+#define NAMESAKE_MARK '\x1f'
 
 enum name_flags {
     NAME_SYMBOL = 1, /* From a symbol table, and perhaps mangled. */
@@ -236,8 +308,8 @@ struct estimate {
 
     /* The rest is the writer's. This is the open call, or else the next one to be timed. */
     struct drawn_call {
-        uint64_t weight; /* The calls that it stands for, or 0 if only a beat has timed it. */
-        uint64_t found;  /* When a beat first found it open, or 0. */
+        uint64_t weight; /* The calls that it stands for, or 0 if only a heartbeat has timed it. */
+        uint64_t found;  /* When a heartbeat first found it open, or 0. */
     } call;
     uint64_t reviewed;       /* When the weight was last chosen, */
     uint64_t reviewed_calls; /* and `calls` and `timed` then. */
@@ -251,7 +323,7 @@ struct budgeted_node {
 };
 
 /* What one node has added to one counter. */
-struct cell {
+struct counter_cell {
     struct record record;
     uint32_t node;
     uint32_t name;
@@ -292,11 +364,12 @@ struct warning_record {
 };
 
 static_assert(sizeof(struct run_header) == 1024, "format");
+static_assert(sizeof(struct run_note) == MEMBER_SIZE, "format");
 static_assert(sizeof(struct process_header) == 1024, "format");
 static_assert(sizeof(struct chunk) == RECORD_UNIT, "format");
 static_assert(sizeof(struct thread_record) == RECORD_UNIT, "format");
 static_assert(sizeof(struct node) == 128 && offsetof(struct node, entry) == 64, "format");
 static_assert(sizeof(struct budgeted_node) == 256, "format");
-static_assert(sizeof(struct cell) == RECORD_UNIT, "format");
+static_assert(sizeof(struct counter_cell) == RECORD_UNIT, "format");
 static_assert(sizeof(struct overflow_record) == 128, "format");
 static_assert(sizeof(struct histogram_record) == 1024, "format");

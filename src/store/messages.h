@@ -3,6 +3,9 @@
 
 #include "store/format.h"
 
+/* The files of MPI's own code, and of its bindings. */
+#define MPI_LIBRARIES "libmpi.so*,libmpi_*,libmpich*,libmpifort*"
+
 enum {
     RECORD_MPI_RANK = 0x120,
     RECORD_MPI_CALL,
@@ -55,7 +58,8 @@ struct mpi_peer_record {
     uint32_t generation; /* The figures count only if this equals the header's. */
     struct mpi_traffic sent;
     struct mpi_traffic received;
-    char spare[16];
+    int32_t sent_tag; /* Of the latest message to it. */
+    char spare[12];
 };
 
 static_assert(sizeof(struct mpi_rank_record) == RECORD_UNIT, "format");

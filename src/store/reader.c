@@ -1,21 +1,16 @@
-#include "store/reading.h"
+#include "store/reader.h"
 
 #include "base/hash.h"
 #include "store/estimate.h"
 #include "store/events.h"
+#include "store/reading.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
-void reading_damaged(const struct reading *reading, uint64_t offset, const char *cause) {
-    job_fail(reading->job, EILSEQ, "'%s' is damaged at byte %" PRIu64 ": %s",
-             job_quote(reading->job, reading->file), offset, cause);
-}
-
-bool reader_check_start(struct job *job, const char *file, const void *bytes, size_t size,
+bool reader_check_start(struct arena *arena, const char *file, const void *bytes, size_t size,
                         const char *magic, size_t header_size) {
-    struct reading reading = {job, file, .image = NULL};
+    struct reading reading = {arena, file, .image = NULL};
     struct file_start start = {0};
     if (size)
         memcpy(&start, bytes, MIN(size, sizeof start));
@@ -26,40 +21,20 @@ bool reader_check_start(struct job *job, const char *file, const void *bytes, si
     if (size < sizeof start)
         return false;
     if (start.version != FORMAT_VERSION)
-        job_fail(job, ENOTSUP,
-                 "'%s' has format version %u at byte 8, and this takt reads version %d",
-                 job_quote(job, file), start.version, FORMAT_VERSION);
+        arena_fail(arena, ENOTSUP,
+                   "'%s' has format version %u at byte 8, and this takt reads version %d",
+                   arena_quote(arena, file), start.version, FORMAT_VERSION);
     if (start.header_size != header_size)
         reading_damaged(&reading, offsetof(struct file_start, header_size),
                         "the header's size is wrong");
     return size >= header_size;
 }
 
-/* Reading beside a writer is the design: aligned words are never torn, and each record is whole
- * before its chunk's `used` covers it. */
-__attribute__((no_sanitize("thread"))) NOINLINE void reader_copy(void *to, const void *from,
-                                                                 size_t size) {
-    typedef uint64_t __attribute__((may_alias)) word;
-    for (size_t i = 0; i < size / sizeof(word); i++)
-        ((word *)to)[i] = ((const volatile word *)from)[i];
-    __asm__ volatile("" ::: "memory");
-#ifdef __aarch64__
-    __asm__ volatile("dmb ishld" ::: "memory");
-#endif
-}
-
-const char *reading_text(const struct reading *reading, const char *bytes, size_t start,
-                         size_t size, uint64_t offset) {
-    if (!memchr(bytes + start, 0, size - start))
-        reading_damaged(reading, offset, "a text runs past its record");
-    return bytes + start;
-}
-
 static void claim_id(struct reading *reading, struct map *ids, uint32_t id, size_t index,
                      uint64_t offset) {
     if (map_get(ids, id) != NONE)
         reading_damaged(reading, offset, "two records have one id");
-    map_put(reading->job, ids, id, (uint32_t)index);
+    map_put(reading->arena, ids, id, (uint32_t)index);
 }
 
 union any_record {
@@ -67,7 +42,7 @@ union any_record {
     struct name_record name;
     struct thread_record thread;
     struct node node;
-    struct cell cell;
+    struct counter_cell cell;
     struct overflow_record part;
     struct warning_record warning;
 };
@@ -83,7 +58,7 @@ static void read_node(struct reading *reading, const struct node *node, uint32_t
     if ((node->calls | node->total | node->min | node->max | node->unfinished) >> 63 ||
         (node->pending && node->pending < BUCKET_BIAS))
         reading_damaged(reading, offset, "a node has an impossible figure");
-    *ARRAY_PUSH(reading->job, reading->image->nodes) = (struct image_node){
+    *ARRAY_PUSH(reading->arena, reading->image->nodes) = (struct image_node){
         .id = node->id,
         .thread = thread,
         .parent = node->parent,
@@ -108,20 +83,20 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
                                      [RECORD_HISTOGRAM] = sizeof(struct histogram_record)};
     if (head.type < COUNT_OF(least) && head.size < least[head.type])
         reading_damaged(reading, offset, "a record is too small for its type");
-    struct job *job = reading->job;
+    struct arena *arena = reading->arena;
     struct image *image = reading->image;
     union any_record any = {0};
     reader_copy(&any, bytes, MIN(head.size, sizeof any));
     switch (head.type) {
     case RECORD_NAME:
         claim_id(reading, &reading->image->name_ids, any.name.id, image->names.count, offset);
-        *ARRAY_PUSH(job, image->names) =
+        *ARRAY_PUSH(arena, image->names) =
             (struct image_name){reading_text(reading, bytes, sizeof any.name, head.size, offset),
                                 any.name.flags & NAME_SYMBOL};
         break;
     case RECORD_THREAD: {
         claim_id(reading, &reading->threads, any.thread.id, image->threads.count, offset);
-        struct image_thread *read = ARRAY_PUSH(job, image->threads);
+        struct image_thread *read = ARRAY_PUSH(arena, image->threads);
         *read = (struct image_thread){any.thread.id,
                                       any.thread.tid,
                                       any.thread.lives,
@@ -137,7 +112,7 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
         estimate_read(&image->nodes.items[image->nodes.count - 1], bytes, head.size);
         break;
     case RECORD_CELL:
-        *ARRAY_PUSH(job, image->cells) =
+        *ARRAY_PUSH(arena, image->cells) =
             (struct image_cell){any.cell.node, any.cell.name, NONE, any.cell.value, offset};
         break;
     case RECORD_HISTOGRAM:
@@ -145,25 +120,25 @@ static void read_record(struct reading *reading, const char *bytes, struct recor
         for (size_t i = 0; i < COUNT_OF(any.part.sparse); i++)
             if (any.part.sparse[i] >> SPARSE_SHIFT >= ALL_BUCKETS)
                 reading_damaged(reading, offset, "a histogram has a bucket that does not exist");
-        *ARRAY_PUSH(job, image->parts) =
+        *ARRAY_PUSH(arena, image->parts) =
             (struct image_part){(const struct overflow_record *)bytes, any.part.node, NONE,
                                 head.type == RECORD_HISTOGRAM, offset};
         break;
     case RECORD_TRACE_PAGE:
-        *ARRAY_PUSH(job, image->pages) = (struct span){(char *)bytes, offset, head.size};
+        *ARRAY_PUSH(arena, image->pages) = (struct span){(char *)bytes, offset, head.size};
         break;
     case RECORD_WARNING:
         if (any.warning.incident == INCIDENT_ROOM ||
             any.warning.generation == image->header.generation)
-            *ARRAY_PUSH(job, image->warnings) = (struct image_warning){
+            *ARRAY_PUSH(arena, image->warnings) = (struct image_warning){
                 any.warning.incident,
                 reading_text(reading, bytes, sizeof any.warning, head.size, offset)};
         break;
     default:
         if (head.type < FIRST_OPTIONAL_RECORD || head.type > LAST_OPTIONAL_RECORD)
             reading_damaged(reading, offset, "a record is of no known type");
-        *ARRAY_PUSH(job, image->asides) =
-            (struct aside){head.type, thread, {(char *)bytes, offset, head.size}};
+        *ARRAY_PUSH(arena, image->optionals) =
+            (struct optional_record){head.type, thread, {(char *)bytes, offset, head.size}};
     }
 }
 
@@ -203,12 +178,6 @@ uint32_t image_find_node(const struct image *image, uint32_t id) {
                                                    image->nodes.count, sizeof *nodes, by_id)
                                          : NULL;
     return found ? (uint32_t)(found - nodes) : NONE;
-}
-
-bool reading_lacks(const struct reading *reading, uint32_t index, uint64_t offset) {
-    if (index == NONE && !reading->forgiving)
-        reading_damaged(reading, offset, "a record refers to one that does not exist");
-    return index == NONE;
 }
 
 /* Links add no depth, so nothing bounds a chain of them. Each is made to lead past the others. */
@@ -259,10 +228,13 @@ static bool link_node(struct reading *reading, struct image_node *node) {
 static void link_records(struct reading *reading) {
     struct image *image = reading->image;
     size_t count = image->nodes.count;
-    if (count)
+    size_t sorted = 1; /* A single thread writes its nodes in order. */
+    while (sorted < count && image->nodes.items[sorted - 1].id < image->nodes.items[sorted].id)
+        sorted++;
+    if (sorted < count)
         qsort(image->nodes.items, count, sizeof *image->nodes.items, by_id);
     image->nodes.count = 0;
-    reading->nesting = job_alloc(reading->job, count, sizeof *reading->nesting);
+    reading->nesting = arena_alloc(reading->arena, count, sizeof *reading->nesting);
     for (size_t i = 0; i < count; i++) {
         struct image_node node = image->nodes.items[i];
         if (i + 1 < count && image->nodes.items[i + 1].id == node.id)
@@ -274,7 +246,7 @@ static void link_records(struct reading *reading) {
         thread->last_node = (uint32_t)image->nodes.count;
         image->nodes.items[image->nodes.count++] = node;
     }
-    job_free(reading->nesting);
+    arena_free(reading->nesting);
     FOR_EACH (cell, image->cells) {
         cell->node = image_find_node(image, cell->node);
         cell->name = map_get(&reading->image->name_ids, cell->name);
@@ -294,10 +266,10 @@ static void link_records(struct reading *reading) {
     }
 }
 
-struct image *image_read(struct job *job, const char *file, const struct span *spans, size_t count,
-                         bool live) {
-    struct image *image = job_alloc(job, 1, sizeof *image);
-    struct reading reading = {job, file, .image = image};
+struct image *image_read(struct arena *arena, const char *file, const struct span *spans,
+                         size_t count, bool live) {
+    struct image *image = arena_alloc(arena, 1, sizeof *image);
+    struct reading reading = {arena, file, .image = image};
     struct process_header *header = &image->header;
     reader_copy(header, spans[0].bytes, sizeof *header);
     header->size = ACQUIRE(((const struct process_header *)spans[0].bytes)->size);
@@ -319,7 +291,7 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
                 read_chunk(&reading, span->bytes + (offset - span->offset), end - offset, offset);
     }
     image->cut = !live && end < header->size;
-    image->job = job;
+    image->arena = arena;
     image->file = file;
     image->forgiving = reading.forgiving = live || image->cut;
     link_records(&reading);
@@ -330,19 +302,21 @@ struct image *image_read(struct job *job, const char *file, const struct span *s
 }
 
 void image_free(struct image *image) {
-    job_free(image->names.items);
-    job_free(image->threads.items);
-    job_free(image->nodes.items);
-    job_free(image->cells.items);
-    job_free(image->parts.items);
-    job_free(image->warnings.items);
-    job_free(image->pages.items);
-    job_free(image->modules.items);
-    job_free(image->frames.items);
-    job_free(image->phases.items);
-    job_free(image->asides.items);
+    arena_free(image->names.items);
+    arena_free(image->threads.items);
+    arena_free(image->nodes.items);
+    arena_free(image->cells.items);
+    arena_free(image->parts.items);
+    arena_free(image->warnings.items);
+    arena_free(image->pages.items);
+    arena_free(image->modules.items);
+    arena_free(image->frames.items);
+    arena_free(image->phases.items);
+    arena_free(image->optionals.items);
     map_free(&image->name_ids);
-    job_free(image);
+    map_free(&image->module_ids);
+    map_free(&image->frame_ids);
+    arena_free(image);
 }
 
 void image_durations(const struct image *image, const struct image_node *node,
@@ -353,9 +327,15 @@ void image_durations(const struct image *image, const struct image_node *node,
         const struct image_part *part = &image->parts.items[at];
         struct histogram_record copy;
         reader_copy(&copy, part->record, part->has_dense ? sizeof copy : sizeof copy.head);
-        for (unsigned bucket = 0; part->has_dense && bucket < DENSE_BUCKETS; bucket++)
-            if (copy.dense[bucket])
-                visit(data, bucket_middle(bucket), copy.dense[bucket]);
+        /* Most buckets are empty, so they are passed over sixteen at a time. */
+        static const uint16_t empty[16];
+        for (unsigned first = 0; part->has_dense && first < DENSE_BUCKETS; first += 16) {
+            if (memcmp(&copy.dense[first], empty, sizeof empty) == 0)
+                continue;
+            for (unsigned bucket = first; bucket < first + 16; bucket++)
+                if (copy.dense[bucket])
+                    visit(data, bucket_middle(bucket), copy.dense[bucket]);
+        }
         for (size_t i = 0; i < COUNT_OF(copy.head.sparse); i++) {
             unsigned bucket = (unsigned)(copy.head.sparse[i] >> SPARSE_SHIFT);
             uint64_t count = copy.head.sparse[i] & ((UINT64_C(1) << SPARSE_SHIFT) - 1);

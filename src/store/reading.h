@@ -1,14 +1,13 @@
 /* What the parts of the reader share while one image is being read. */
 #pragma once
 
-#include "store/reader.h"
+#include "store/image.h"
 
 struct reading {
-    struct job *job;
+    struct arena *arena;
     const char *file;
     struct image *image;
-    bool
-        forgiving; /* The data is growing or cut, so a record may refer to one that is not there. */
+    bool forgiving; /* The data is growing or cut, so a record may refer to a missing one. */
     struct map threads;
     uint16_t *nesting; /* For each node, how many calls its own thread has open there. */
 };

@@ -1,6 +1,6 @@
 /* The records of tasks. Times are in ticks. See docs/format.md.
  *
- * A record counts only if its generation is the header's, apart from a ledger's `passed`. */
+ * A record counts only if its generation is the header's, apart from `passed`. */
 #pragma once
 
 #include "store/format.h"
@@ -8,7 +8,7 @@
 enum {
     RECORD_TASK_PEAKS = 0x130,
     RECORD_TASK_WORKER,
-    RECORD_TASK_LEDGER,
+    RECORD_TASK_STATS,
     RECORD_TASK_BUCKETS,
     RECORD_TASK_NOTE,
 };
@@ -20,20 +20,20 @@ enum {
 };
 
 /* What a task spends its time on. The first two also have peaks. */
-enum task_phase {
-    PHASE_WAITING,
-    PHASE_QUEUED,
-    PHASE_RUNNING,
-    TASK_PHASES,
-    TASK_LEVELS = PHASE_RUNNING
+enum task_state {
+    STATE_WAITING,
+    STATE_QUEUED,
+    STATE_RUNNING,
+    TASK_STATES,
+    TASK_GAUGES = STATE_RUNNING
 };
 
-/* What a runtime has not told of some task. The first two are the bits of their phases. */
-enum task_blindness {
-    BLIND_TO_WAITING = 1 << PHASE_WAITING,
-    BLIND_TO_QUEUED = 1 << PHASE_QUEUED,
-    BLIND_TO_DEPENDENCIES = 4,
-    BLIND_TO_OLD_TASKS = 8, /* A dependency was out of reach. */
+/* What a runtime has not told of some task. The first two are the bits of their states. */
+enum task_unknown {
+    UNKNOWN_WAITING = 1 << STATE_WAITING,
+    UNKNOWN_QUEUED = 1 << STATE_QUEUED,
+    UNKNOWN_DEPENDENCIES = 4,
+    UNKNOWN_OLD_TASKS = 8, /* A dependency was out of reach. */
 };
 
 /* Of one kind, or of the whole process if `name` is 0. */
@@ -41,7 +41,7 @@ struct task_peaks_record {
     struct record record;
     uint32_t name;
     uint32_t generation;
-    uint64_t peaks[TASK_LEVELS];
+    uint64_t peaks[TASK_GAUGES];
 };
 
 /* One kind's share of a path. A name of 0 stands for the kinds that found no room. */
@@ -76,33 +76,33 @@ struct task_worker_record {
 };
 
 /* The steps that one worker has taken for one kind. */
-struct task_ledger_record {
+struct task_stats_record {
     struct record record;
     uint32_t number;
     uint32_t generation;
     uint32_t worker;
     uint32_t name;
-    uint64_t passed[TASK_PHASES + 1]; /* Tasks that have reached each phase, and completion. */
+    uint64_t passed[TASK_STATES + 1]; /* Tasks that have reached each state, and completion. */
     struct task_counts {
         uint64_t submitted;
         uint64_t internal;
         uint64_t executed;
         uint64_t failed;
         uint64_t cancelled;
-        uint64_t blindness;
+        uint64_t unknowns;
         uint64_t pending; /* The latest running time plus 1, which is in no bucket yet, or 0. */
         struct {
             uint64_t total;
             uint64_t max;
-        } phases[TASK_PHASES];
+        } states[TASK_STATES];
     } counts;
 };
 
-/* A part of one histogram of a ledger, with the buckets of store/buckets.h. */
+/* A part of one histogram of a task_stats_record, with the buckets of store/buckets.h. */
 struct task_buckets_record {
     struct record record;
-    uint32_t ledger;
-    uint16_t phase;
+    uint32_t stats;
+    uint16_t state;
     uint16_t block;
     uint64_t counts[BLOCK_BUCKETS];
 };

@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "render/output.h"
-#include "render/report.h"
+#include "reader/output/output.h"
+#include "reader/topics/regions/regions.h"
 
 #include <math.h>
 
@@ -12,51 +12,40 @@ struct attempt {
     bool any_counter;
 };
 
-static void evaluate(struct metrics *metrics, const struct expression *expression,
-                     const char *format) {
-    struct job *job = metrics->job;
-    struct figures figures[2] = {
-        {0}, {.calls = 3, .total_ns = 900, .self_ns = 500, .min_ns = 300, .max_ns = 300}};
-    figures_add_duration(job, &figures[1], 300, 3);
-    tally_add(job, &figures[1].counters, 0, INT64_MIN);
-    struct spread *reduced = job_alloc(job, metrics->reductions.count, sizeof *reduced);
-    for (uint32_t i = 0; i < COUNT_OF(figures); i++) {
-        struct metric_input input = {
-            &figures[i], reduced,        .region_time_ns = figures[i].total_ns,
-            .ranks = i,  .all_ranks = 2, .is_instance = i};
-        double value = metric_evaluate(metrics, expression, &input);
-        EXPECT(!isinf(value));
-        if (format && !isnan(value))
-            EXPECT(*format_value(job, format, value));
-        for (size_t j = 0; j < metrics->reductions.count; j++)
-            reduced[j] = spread_of((double)j, 2, 1);
+static void evaluate(const struct table *table, const struct column *column) {
+    for (size_t row = 0; column && column->expression.steps.count && row < table->rows.count;
+         row++) {
+        struct cursor at = table_at(table, row);
+        double value = metric_evaluate(&column->expression, &at);
+        EXPECT(!isinf(value) && column_cell(column, &at).present == !isnan(value));
+        if (column->format && !isnan(value))
+            EXPECT(*format_value(table->schema->arena, column->format, value));
     }
-    job_free(reduced);
 }
 
-static void plan(struct job *job, void *data) {
+static void plan(struct arena *arena, void *data) {
     const struct attempt *attempt = data;
     char **lines = attempt->lines;
-    struct texts counters = {0};
-    static const char *const names[] = {"flop",       "alloc_bytes", "free_bytes", "send_count",
-                                        "send_bytes", "recv_count",  "recv_bytes", "coll_count",
-                                        "coll_bytes", "a cell"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        texts_add(job, &counters, names[i]);
-    struct metrics metrics = {job, .counters = &counters, .any_counter = attempt->any_counter};
+    struct profile *profile = profile_of_self(arena, NULL);
+    texts_add(arena, &profile->counters, "a cell");
     struct query query = DEFAULT_QUERY;
+    query.any_counter = attempt->any_counter;
     query.columns = *lines[0] ? lines[0] : NULL;
     query.sort = lines[1] && *lines[1] ? lines[1] : NULL;
     for (size_t i = 2; lines[1] && lines[i]; i++)
-        metric_define_line(&metrics, lines[i]);
+        query.define = query.define
+                           ? arena_format(arena, "%s%c%s", query.define, OPTION_LINE_END, lines[i])
+                           : lines[i];
 
-    struct report *report = report_plan(&metrics, &query);
-    FOR_EACH (column, report->columns)
-        evaluate(&metrics, &column->expression, column->format);
-    FOR_EACH (reduction, metrics.reductions)
-        evaluate(&metrics, &reduction->operand, NULL);
-    if (report->sort == SORT_METRIC)
-        evaluate(&metrics, &report->sort_key, NULL);
+    struct table *table = regions_of(report_plan(only_regions, profile, query))->shown;
+    struct timed call = {{3, .total_ns = 900, 500, .lengths = {3, 300, .max_ns = 300}}, .tid = 7};
+    histogram_add(arena, &call.figures.lengths, 300, 3);
+    tally_add(arena, &call.figures.counters, 0, INT64_MIN);
+    table_add(table, 0, NONE, &call);
+    figures_reduce_alone(table);
+    FOR_EACH (column, table->schema->columns)
+        evaluate(table, *column);
+    evaluate(table, table->schema->choice.sort);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

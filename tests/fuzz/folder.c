@@ -2,7 +2,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "profile/debuginfo.h"
+#include "reader/symbols/debuginfo.h"
+#include "reader/symbols/generated.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,34 +12,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The linker puts these in place of takt's own. AddressSanitizer sees a read past the end of a
- * block, and not one past the end of a mapping. */
-__typeof__(pages_map) __wrap_pages_map;
-__typeof__(pages_get) __wrap_pages_get;
-__typeof__(pages_put) __wrap_pages_put;
 __typeof__(debuginfo_open) __wrap_debuginfo_open;
-
-void *__wrap_pages_map(size_t size, int protection, int flags, int fd, uint64_t offset) {
-    (void)protection, (void)flags;
-    void *bytes = malloc(size);
-    EXPECT(bytes && pread(fd, bytes, size, (off_t)offset) == (ssize_t)size);
-    return bytes;
-}
-
-void *__wrap_pages_get(size_t size) {
-    return calloc(1, size);
-}
-
-void __wrap_pages_put(void *pages, size_t size) {
-    (void)size;
-    free(pages);
-}
+__typeof__(generated_open) __wrap_generated_open;
 
 /* The paths in a mutated profile must not lead to this machine's files. */
-struct debuginfo *__wrap_debuginfo_open(struct job *job, const char *path,
+struct debuginfo *__wrap_debuginfo_open(struct arena *arena, const char *path,
                                         const struct build *build) {
-    (void)job, (void)path, (void)build;
+    (void)arena, (void)path, (void)build;
     return NULL;
+}
+
+struct generated *__wrap_generated_open(struct arena *arena, const struct identity *process,
+                                        const char *jitdump) {
+    (void)process, (void)jitdump;
+    return arena_alloc(arena, 1, sizeof(struct generated));
 }
 
 static char home[PATH_MAX];
@@ -86,18 +73,18 @@ static void write_files(const uint8_t *bytes, size_t size) {
     }
 }
 
-static void run(struct job *job, void *data) {
+static void run(struct arena *arena, void *data) {
     const struct view *view = data;
     ARRAY(char *) words = {0};
-    for (char *rest = job_format(job, "%s", view->words), *word; (word = strsep(&rest, " "));) {
+    for (char *rest = arena_format(arena, "%s", view->words), *word; (word = strsep(&rest, " "));) {
         if (*word == '@' || *word == '&') {
-            word = job_format(job, "%s/%s", profile, *word == '@' ? "bundle" : "other");
+            word = arena_format(arena, "%s/%s", profile, *word == '@' ? "bundle" : "other");
             word = access(word, F_OK) == 0 ? word : profile;
         }
-        *ARRAY_PUSH(job, words) = strcmp(word, ">") == 0 ? output : word;
+        *ARRAY_PUSH(arena, words) = strcmp(word, ">") == 0 ? output : word;
     }
-    *ARRAY_PUSH(job, words) = NULL;
-    view->command->run(job, words.items);
+    *ARRAY_PUSH(arena, words) = NULL;
+    view->command->run(arena, words.items);
 }
 
 static void check(const struct view *view) {

@@ -2,7 +2,7 @@
 #include "folder.h"
 
 #include "base/hash.h"
-#include "store/pack.h"
+#include "store/files/pack.h"
 
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);

@@ -1,13 +1,13 @@
 /* Options. The input's lines are read as the words of a command, and then as an environment. */
 #include "support.h"
 
-#include "base/launcher.h"
+#include "base/os/launcher.h"
 #include "base/settings.h"
+#include "base/syntax/slow_rules.h"
 #include "base/text.h"
-#include "base/watch.h"
 #include "cli/cli.h"
-#include "render/report.h"
-#include "timeline/timeline.h"
+#include "reader/report/query.h"
+#include "reader/timeline/timeline.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -28,34 +28,34 @@ static void expect_in_range(const struct option_row *table, const void *target) 
     }
 }
 
-static void parse(struct job *job, char **words, const struct flag_group *groups,
+static void parse(struct arena *arena, char **words, const struct flag_section *sections,
                   bool program_follows) {
     static const struct command command = {"fuzz", "WORDS", "Read flags", NULL};
     ARRAY(char *) copy = {0}; /* The parser writes over its list. */
     do
-        *ARRAY_PUSH(job, copy) = *words;
+        *ARRAY_PUSH(arena, copy) = *words;
     while (*words++);
-    if (flags_parse(job, &command, groups, copy.items, program_follows))
-        for (; groups->title; groups++)
-            expect_in_range(groups->table, groups->target);
+    if (flags_parse(arena, &command, sections, copy.items, program_follows))
+        for (; sections->title; sections++)
+            expect_in_range(sections->table, sections->target);
 }
 
-static void parse_as_run(struct job *job, void *words) {
+static void parse_as_run(struct arena *arena, void *words) {
     struct settings settings = {0};
-    parse(job, words,
-          (const struct flag_group[]){{"Recording", settings_table, .target = &settings}, {0}},
+    parse(arena, words,
+          (const struct flag_section[]){{"Recording", settings_table, .target = &settings}, {0}},
           true);
 }
 
-static void parse_as_report(struct job *job, void *words) {
+static void parse_as_report(struct arena *arena, void *words) {
     struct query query = DEFAULT_QUERY;
     struct selection selection = {0};
-    parse(job, words,
-          (const struct flag_group[]){{"Report", query_table, .target = &query},
-                                      {"Calls", selection_table, .target = &selection},
-                                      {0}},
+    parse(arena, words,
+          (const struct flag_section[]){{"Report", query_table, .target = &query},
+                                        {"Calls", selection_table, .target = &selection},
+                                        {0}},
           false);
-    selection_check(job, &selection);
+    selection_check(arena, &selection);
 }
 
 static void complain(const char *message) {
@@ -68,11 +68,11 @@ static void read_as_environment(char **entries) {
     struct settings settings;
     settings_read(&settings, complain);
     expect_in_range(settings_table, &settings);
-    EXPECT(watch_threshold(settings.save_slow, "step") >= 0);
+    EXPECT(slow_rules_threshold(settings.save_slow, "step") >= 0);
     struct ranking ranking = launcher_ranking();
     EXPECT(!ranking.ranks || (uint32_t)ranking.rank < ranking.ranks);
-    char name[JOB_NAME_SIZE];
-    EXPECT(!launcher_job(name) || !strchr(name, '/'));
+    struct launch launch = launcher_job();
+    EXPECT(!strchr(launch.name, '/'));
     environ = own;
 }
 

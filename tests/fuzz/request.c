@@ -2,7 +2,7 @@
  * mended, since no mutation would get past the checksum. */
 #include "support.h"
 
-#include "task/bytes.h"
+#include "recorder/task/requests/bytes.h"
 
 static void *copy_of(const void *bytes, size_t size) {
     void *copy = malloc(MAX(size, 1));

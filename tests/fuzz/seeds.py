@@ -2,17 +2,19 @@
 import io
 import itertools
 import os
+import platform
 import re
 import struct
+import sys
 import tarfile
 from pathlib import Path
 
 from budget_support import UNTIMED, estimate, exact, forge, link
-from conftest import unsanitized
+from conftest import find_source, unsanitized
 from fuzz_support import LABEL_SIZE, compact, labelled, response
 from gpu_support import GATHER, cuda_fixture, needs_fake  # noqa: F401
 from mpi_support import OPENMPI
-from test_report_mpi import CLOCK, program_of
+from reader.topics.test_mpi import CLOCK, program_of
 
 ROOT = Path(__file__).resolve().parents[2]
 TRACE = ["--trace", "--trace-buffer=4KiB", "--trace-compress=0"]
@@ -56,7 +58,7 @@ def files_of(takt):
                 files.update({member.name: pack.extractfile(member).read() for member in pack})
         elif file.is_file() and file.name != "takt.control":
             files[file.name] = file.read_bytes()
-    return {file: compact(content) if file.endswith(".proc") else content
+    return {file: compact(content) if file.endswith((".proc", ".watch")) else content
             for file, content in files.items()}
 
 
@@ -200,3 +202,44 @@ def test_gpu(takt, cuda):
              "launch bare 5; stop; launch spin 10; end; sync",
              flags=["--sample-kernel=spin", *TRACE * traced])
         save_profile(takt, "gpu", traced)
+
+
+def test_waits_and_a_job_that_is_killed(takt, build):
+    takt.run(*OPENMPI.launch(2), OPENMPI.build(build, "mpi_delays.c", link=False), "nonblocking",
+             env=OPENMPI.env)
+    save_profile(takt, "waits")
+    takt.run(*OPENMPI.launch(3), "timeout", "-s", "KILL", 13,
+             OPENMPI.build(build, "mpi_hangs.c", link=False), "facing", status=None,
+             env={**OPENMPI.env, "NAP": 1})
+    save_profile(takt, "hang")
+
+
+def test_elf_files(build):
+    for number, flags in enumerate([[], ["-g", "-fno-asynchronous-unwind-tables"], ["-s"]]):
+        for source in "sample_plugin.c", "python_future.c":
+            library = build(source, "-shared", "-fPIC", "-Wl,-z,noseparate-code", *flags,
+                            link=False)
+            save("elf", f"{source}-{number}", library.read_bytes())
+
+
+def test_jit_files_and_interpreters(takt, build):
+    save("jit", "map", "1000 20 first\n0x1010 0x20 JS:*relax /a b/c.js:3:1\r\n1018 8 py::step\n2")
+    if platform.machine() == "x86_64":
+        path = takt.execute(build("generator.c", link=False), "moved_in_jitdump").stdout.strip()
+        save("jit", "dump", (takt.folder / path).read_bytes())
+    for version in range(6):
+        save("python", f"sound-{version}", bytes([version]))
+        save("python", f"roomy-{version}", bytes([version]) + bytes(1200))
+
+
+def test_python_frames(takt):
+    takt.run(sys.executable, "-B", find_source("python_parts.py"), "rivals")
+    save_files("python", files_of(takt))
+
+
+@unsanitized("the sanitizer's allocator has to come first")
+def test_holders_files_and_history(takt, build):
+    takt.run("sh", "-c", '"$0" planted; cat "$0" >copy; sleep 1.2',
+             build("holding.c", "-O2", "-g", link=False), flags=["--heap", "--io", *TRACE])
+    for traced in False, True:
+        save_profile(takt, "holders", traced)

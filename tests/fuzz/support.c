@@ -26,9 +26,9 @@ bool is_printable(const char *text, const char *allowed) {
     return true;
 }
 
-bool accepted(void (*work)(struct job *job, void *data), void *data) {
-    char message[JOB_MESSAGE_SIZE];
-    int error = job_run(work, data, message);
+bool accepted(void (*work)(struct arena *arena, void *data), void *data) {
+    char message[ARENA_MESSAGE_SIZE];
+    int error = arena_run(work, data, message);
     EXPECT(!error || (error < 0 && *message && is_printable(message, "")));
     return !error;
 }

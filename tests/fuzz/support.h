@@ -1,7 +1,7 @@
 /* What the fuzzers share. */
 #pragma once
 
-#include "base/job.h"
+#include "base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 _Noreturn void disappointed(const char *file, int line, const char *condition);
 
 /* Runs a job, and returns whether it succeeded. A refusal must come with a printable reason. */
-bool accepted(void (*work)(struct job *job, void *data), void *data);
+bool accepted(void (*work)(struct arena *arena, void *data), void *data);
 
 /* The input's lines, each in a block of its own size, and then NULL. */
 char **lines_of(const uint8_t *bytes, size_t size);

@@ -1,7 +1,7 @@
 /* Traces, from their bytes to every timeline. */
 #include "folder.h"
 
-#include "timeline/timeline.h"
+#include "reader/timeline/timeline.h"
 
 struct lane {
     size_t depth;
@@ -12,12 +12,12 @@ struct lane {
 static void check_event(void *data, const struct event *event) {
     const struct profile *profile = data;
     if (event->kind == EVENT_TRACK && !event->track->data)
-        event->track->data = job_alloc(profile->job, 1, sizeof(struct lane));
+        event->track->data = arena_alloc(profile->arena, 1, sizeof(struct lane));
     struct lane *lane = event->track->data;
     EXPECT(lane && event->time_ns >= 0);
     if (event->kind == EVENT_TRACK_END) {
         EXPECT(!lane->depth);
-        job_free(lane);
+        arena_free(lane);
     } else if (event->kind != EVENT_TRACK) {
         EXPECT(event->name <
                (event->kind == EVENT_COUNTER ? profile->counters.count : profile->names.count));
@@ -29,8 +29,8 @@ static void check_event(void *data, const struct event *event) {
     }
 }
 
-static int walk(struct job *job, char **words) {
-    struct profile *profile = profile_open(job, words[0], -1);
+static int walk(struct arena *arena, char **words) {
+    struct profile *profile = open_named(arena, words[0], -1);
     timeline_walk(profile, &(struct selection){0},
                   &(struct visitor){check_event, .data = profile, .arrows = true});
     return 0;

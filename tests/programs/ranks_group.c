@@ -152,6 +152,7 @@ void *__libc_realloc(void *old, size_t size);
 
 static bool is_refused(void) {
     allocations_left -= allocations_left > 0;
+    errno = allocations_left ? errno : ENOMEM;
     return allocations_left == 0;
 }
 

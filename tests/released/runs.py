@@ -100,11 +100,12 @@ def record_all(takt):
     replay(takt, "trace", TRACE, 2, trace=1)
     replay(takt, "flight", FLIGHT, status=-9, save_slow="b > 1us")
     replay(takt, "tasks", TASKS, trace=1)
-    takt("run", "-q", "-o", "samples.takt", "--trace", "--heap", "--events=page-faults", "--",
-         "./example", "family")
+    takt("run", "-q", "-o", "samples.takt", "--trace", "--heap", "--io", "--events=page-faults",
+         "--", "./example", "family")
     takt("pack", "--trace", "samples.takt", "-o", "packed.tar.zst")
     takt("run", "-q", "-o", "killed.takt", "--stage=always", "--sampler=timer", "--", "./example",
          "killed", status=None, env={"TMPDIR": takt.folder})
+    takt("run", "-q", "-o", "terminated.takt", "--", "sh", "-c", "sleep 60 & kill $!; wait")
     describe(takt.folder / "kernels", KERNELS)
     shutil.copy(BUILD / "tests/fake_cupti/lib/libfake_player.so", takt.folder)
     takt("run", "-q", "-o", "gpu.takt", "--trace", "--trace-compress=0", "--sample=off",

@@ -1,13 +1,15 @@
 /* The region around an MPI call, and the counters that are charged to it. */
 #pragma once
 
-#include "adapter/adapter.h"
+#include "mpi/back/caller.h"
 #include "mpi/back/communicators.h"
+#include "recorder/adapter_api/adapter.h"
 
 struct function {
     struct takt_site_ site;
     enum mpi_call_kind kind;
-    bool ready; /* The profile knows the name for an MPI call. */
+    bool ready;    /* The profile knows the name for an MPI call, */
+    uint32_t name; /* and this is its id. */
     void *next;
     void *direct;
 };
@@ -18,6 +20,7 @@ struct call {
     void *target; /* What the call goes on to. */
     bool outermost;
     bool counts;
+    struct caller *caller; /* NULL if its site is not timed. */
 };
 
 /* Each has two counters, a count and its bytes. */
@@ -30,8 +33,8 @@ enum tally {
     TALLIES
 };
 
-/* Set for a moment by a call from Fortran's bindings, which must pass by any other tool's wrapper
- * just as it would without takt. */
+/* Set for a moment by a call from Fortran's bindings or from a tool, which must pass by any other
+ * tool's wrapper just as it would without takt. */
 extern THREAD_LOCAL bool goes_direct;
 
 extern takt_counter *counters[TALLIES][2];
@@ -39,10 +42,15 @@ extern takt_counter *counters[TALLIES][2];
 /* Returns the second, or NULL if either could not be made. */
 takt_counter *counters_prepare(enum tally tally);
 
-void call_begin(struct call *call, struct function *function);
+void call_begin(struct call *call, struct function *function, struct origin origin);
 void call_end(const struct call *call);
 
+/* Whether the thread's call has been through its wrapper, and now comes back from another tool. */
+bool call_is_passed_on(const struct function *function);
+
 ALWAYS_INLINE void tally_add(enum tally tally, int64_t bytes) {
+    if (LIKELY(this_caller))
+        this_caller->bytes += (uint64_t)bytes;
     takt_counter *sum = ACQUIRE(counters[tally][1]);
     if (LIKELY(sum) || (sum = counters_prepare(tally)))
         takt_adapter_count(LOAD(counters[tally][0]), sum, bytes);

@@ -1,5 +1,5 @@
 /* Which rank of the world a communicator's rank is, and an id for the communicator on which its
- * members agree without a word. Only traces need the id. */
+ * members agree without a word. */
 #pragma once
 
 #include "mpi/back/world.h"
@@ -28,6 +28,12 @@ ALWAYS_INLINE struct route route_to(MPI_Comm comm, int rank) {
     return route_in(communicator_of(comm), rank);
 }
 
+/* These three make no call of MPI, so the handle may be invalid. The first returns NULL, and the
+ * second COMM_UNKNOWN, unless the communicator has been found. The third may return NULL too. */
+struct communicator *communicator_if_open(MPI_Comm comm);
+uint32_t communicator_number(const struct communicator *known);
+struct mpi_comm_record *communicator_record(MPI_Comm comm);
+
 /* Makes it outlive the handle. Returns its argument. */
 struct communicator *communicator_hold(struct communicator *known);
 void communicator_release(struct communicator *held);
@@ -46,8 +52,8 @@ ALWAYS_INLINE void communicator_unpin(struct communicator *const *pinned) {
 #define PINNED(comm) (UNLIKELY(early) ? pinned : communicator_of(comm))
 
 /* `made` is new, and may be MPI_COMM_NULL. Either every member of `parent` made the call, or else
- * the new members alone did. */
-void communicator_derived(struct communicator *parent, MPI_Comm made);
+ * the new members alone did. One that a nonblocking call has made is not ready for questions. */
+void communicator_derived(struct communicator *parent, MPI_Comm made, bool is_ready);
 void communicator_founded(MPI_Comm made, int tag);
 
 /* Brackets a call that frees a handle, which another thread may be given again at once. */

@@ -1,6 +1,6 @@
 #include "mpi/back/library.h"
 
-#include "adapter/adapter.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -44,6 +44,7 @@ bool library_attach(void *handle) {
                             .no_type = MPI_DATATYPE_NULL,
                             .byte = MPI_BYTE,
                             .no_op = MPI_NO_OP,
+                            .no_info = MPI_INFO_NULL,
                             LIBRARY_FUNCTIONS(FIND_FUNCTION)};
 #ifdef OPEN_MPI
     found.raise_errors =
@@ -69,6 +70,8 @@ static bool is_predefined(MPI_Datatype type) {
     int combiner = MPI_COMBINER_DUP;
     mpi.Type_get_envelope(type, &counts[0], &counts[1], &counts[2], &combiner);
     return combiner == MPI_COMBINER_NAMED;
+#elif defined(MPI_ABI_VERSION)
+    return (uintptr_t)type < 0x1000; /* The standard keeps these values for itself. */
 #else
     /* Asking MPICH is an error for a type that was made with large counts. */
     return (uint32_t)type >> 24 == (uint32_t)MPI_BYTE >> 24;

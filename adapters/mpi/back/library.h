@@ -17,7 +17,7 @@
     X(Group_translate_ranks) X(Group_free) X(Type_size_x) X(Type_get_envelope) X(Get_elements_x) \
     X(Status_set_elements_x) X(Status_set_cancelled) X(Test_cancelled) X(Request_get_status) \
     X(Error_class) X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) \
-    X(Dist_graph_neighbors_count)
+    X(Dist_graph_neighbors_count) X(Info_get)
 /* clang-format on */
 
 #define DECLARE_FUNCTION(name) __typeof__(PMPI_##name) *(name);
@@ -31,6 +31,7 @@ struct library {
     MPI_Datatype no_type;
     MPI_Datatype byte;
     MPI_Op no_op;
+    MPI_Info no_info;
     int (*raise_errors)(int count, MPI_Request *requests, const char *call); /* Or NULL. */
 };
 

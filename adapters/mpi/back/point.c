@@ -36,12 +36,16 @@ void cut_short(struct communicator *known, const MPI_Status *status, int result)
         trace_message(false, route_in(known, status->MPI_SOURCE), status->MPI_TAG);
 }
 
-void sent(struct outgoing out) {
+void sent(struct outgoing out, int tag) {
     if (out.bytes != UNCOUNTED)
-        count_message(true, out.peer, out.bytes);
+        count_message(true, out.peer, tag, out.bytes);
 }
 
 void received(const struct call *call, struct communicator *known, const MPI_Status *status) {
-    if ((call->counts || world.tracing) && status->MPI_SOURCE != MPI_PROC_NULL)
-        arrived(call, route_in(known, status->MPI_SOURCE), status->MPI_TAG, bytes_received(status));
+    if ((!call->counts && !world.tracing) || status->MPI_SOURCE == MPI_PROC_NULL)
+        return;
+    struct route route = route_in(known, status->MPI_SOURCE);
+    if (LIKELY(call->caller)) /* It may have been a wildcard. */
+        caller_set_peer(call->caller, route.peer);
+    arrived(call, route, status->MPI_TAG, bytes_received(status));
 }

@@ -32,8 +32,8 @@ ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag) {
         trace_send(comm, peer, tag);
 }
 
-ALWAYS_INLINE void count_message(bool sends, int32_t peer, int64_t bytes) {
-    world_count(sends, peer, bytes);
+ALWAYS_INLINE void count_message(bool sends, int32_t peer, int tag, int64_t bytes) {
+    world_count(sends, peer, tag, bytes);
     tally_add(sends ? TALLY_SEND : TALLY_RECEIVE, bytes);
 }
 
@@ -49,13 +49,13 @@ ALWAYS_INLINE struct outgoing outgoing(const struct call *call, MPI_Comm comm, i
     return (struct outgoing){route_to(comm, peer).peer, bytes_of(count, type)};
 }
 
-void sent(struct outgoing out);
+void sent(struct outgoing out, int tag);
 
 ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag, int64_t bytes) {
     if (UNLIKELY(world.tracing))
         trace_message(false, route, tag);
     if (call->counts)
-        count_message(false, route.peer, bytes);
+        count_message(false, route.peer, tag, bytes);
 }
 
 void received(const struct call *call, struct communicator *known, const MPI_Status *status);

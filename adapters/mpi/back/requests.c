@@ -68,7 +68,7 @@ void track_parts(MPI_Request request, MPI_Comm comm, int source, int tag, int64_
 /* MPICH completes an MPI_Isendrecv without filling in its status. */
 void track_exchange(MPI_Request request, struct communicator *known, int source, int tag,
                     int64_t bytes) {
-#ifdef MPICH_VERSION
+#ifndef OPEN_MPI
     track_as_told(request, known, source,
                   (struct pending){
                       .kind = PENDING_RECEIVE_AS_TOLD, .active = true, .tag = tag, .bytes = bytes});
@@ -123,7 +123,7 @@ void started(const struct call *call, int count, const MPI_Request *requests) {
         if (pending && pending->kind >= PENDING_RECEIVE)
             pending->active = true;
         else if (pending && call->counts && pending->kind == PENDING_SEND)
-            count_message(true, pending->route.peer, pending->bytes);
+            count_message(true, pending->route.peer, pending->tag, pending->bytes);
         else if (pending && call->counts)
             tallied(TALLY_COLLECTIVE, pending->bytes);
     }
@@ -212,8 +212,8 @@ static NOINLINE bool make_room(struct waiting *waiting, int count) {
     return waiting->taken;
 }
 
-MPI_Status *waiting_begin(struct waiting *waiting, int count, MPI_Request *requests,
-                          MPI_Status *statuses) {
+ALWAYS_INLINE MPI_Status *take_requests(struct waiting *waiting, int count, MPI_Request *requests,
+                                        MPI_Status *statuses) {
     waiting->count = 0;
     waiting->taken = waiting->few_taken;
     waiting->statuses = waiting->few_statuses;
@@ -235,6 +235,15 @@ MPI_Status *waiting_begin(struct waiting *waiting, int count, MPI_Request *reque
     if (statuses != MPI_STATUS_IGNORE) /* Both MPIs give MPI_STATUSES_IGNORE the same value. */
         waiting->statuses = statuses;
     return waiting->count ? waiting->statuses : statuses;
+}
+
+MPI_Status *waiting_begin(struct waiting *waiting, int count, MPI_Request *requests,
+                          MPI_Status *statuses) {
+    return take_requests(waiting, count, requests, statuses);
+}
+
+MPI_Status *waiting_begin_one(struct waiting *waiting, MPI_Request *request, MPI_Status *status) {
+    return take_requests(waiting, 1, request, status);
 }
 
 #ifdef OPEN_MPI
@@ -290,16 +299,11 @@ ALWAYS_INLINE void settle(const struct call *call, struct waiting *waiting, int 
     }
 }
 
-static NOINLINE void settle_any(const struct call *call, struct waiting *waiting, int result,
-                                int done, const int *indices) {
+void waiting_end(const struct call *call, struct waiting *waiting, int result, int done,
+                 const int *indices) {
     settle(call, waiting, waiting->count, result, done, indices);
 }
 
-/* A wait for one request gets a copy of the code that has no loops. */
-void waiting_end(const struct call *call, struct waiting *waiting, int result, int done,
-                 const int *indices) {
-    if (waiting->count == 1 && result == MPI_SUCCESS && done == 1 && !indices)
-        settle(call, waiting, 1, MPI_SUCCESS, 1, NULL);
-    else
-        settle_any(call, waiting, result, done, indices);
+void waiting_end_one(const struct call *call, struct waiting *waiting) {
+    settle(call, waiting, 1, MPI_SUCCESS, 1, NULL);
 }

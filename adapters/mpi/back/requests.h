@@ -70,9 +70,15 @@ struct waiting {
 /* Returns the statuses to pass on, which are its own if they are needed and were to be ignored. */
 MPI_Status *waiting_begin(struct waiting *waiting, int count, MPI_Request *requests,
                           MPI_Status *statuses);
+
+/* A wait for one request gets copies of the code that have no loops. */
+MPI_Status *waiting_begin_one(struct waiting *waiting, MPI_Request *request, MPI_Status *status);
+void waiting_end_one(const struct call *call, struct waiting *waiting);
+
 #define WAITING(count, requests, statuses)                                                         \
     struct waiting waiting;                                                                        \
-    (statuses) = waiting_begin(&waiting, count, requests, statuses)
+    (statuses) = (count) == 1 ? waiting_begin_one(&waiting, requests, statuses)                    \
+                              : waiting_begin(&waiting, count, requests, statuses)
 
 /* Open MPI's MPI_Waitall raises a persistent receive's error only if the statuses are ignored, so
  * the adapter's own would hide it. This has Open MPI raise it after all, and returns what the call
@@ -90,5 +96,11 @@ bool has_statuses(int result);
 /* The first `done` statuses are those of the requests at `indices`, or in order if that is NULL. */
 void waiting_end(const struct call *call, struct waiting *waiting, int result, int done,
                  const int *indices);
-#define completed(call, waiting, result, done, indices)                                            \
-    ((waiting)->count ? waiting_end(call, waiting, result, done, indices) : (void)0)
+
+ALWAYS_INLINE void completed(const struct call *call, struct waiting *waiting, int result, int done,
+                             const int *indices) {
+    if (waiting->count == 1 && result == MPI_SUCCESS && done == 1 && !indices)
+        waiting_end_one(call, waiting);
+    else if (waiting->count)
+        waiting_end(call, waiting, result, done, indices);
+}

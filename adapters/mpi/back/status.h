@@ -12,6 +12,9 @@ void status_try(void);
 ALWAYS_INLINE int64_t plain_bytes(const MPI_Status *status) {
 #ifdef OPEN_MPI
     return (int64_t)status->_ucount;
+#elif defined(MPI_ABI_VERSION) /* As MPICH uses the words. */
+    return (int64_t)((uint32_t)status->MPI_internal[1] >> 1) << 32 |
+           (uint32_t)status->MPI_internal[0];
 #else
     return (int64_t)((uint32_t)status->count_hi_and_cancelled >> 1) << 32 |
            (uint32_t)status->count_lo;
@@ -21,6 +24,8 @@ ALWAYS_INLINE int64_t plain_bytes(const MPI_Status *status) {
 ALWAYS_INLINE bool plain_cancelled(const MPI_Status *status) {
 #ifdef OPEN_MPI
     return status->_cancelled;
+#elif defined(MPI_ABI_VERSION)
+    return status->MPI_internal[1] & 1;
 #else
     return status->count_hi_and_cancelled & 1;
 #endif

@@ -1,8 +1,8 @@
 #include "mpi/back/world.h"
 
-#include "adapter/adapter.h"
 #include "base/system.h"
 #include "mpi/back/status.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -38,6 +38,7 @@ static void name_library(char *name, size_t size) {
 static void leave_in_child(void) {
     world.size = 0;
     world.record = NULL;
+    world.comm_record = NULL;
     world.tracing = false;
 }
 
@@ -64,6 +65,8 @@ static void start(void) {
     name_library(record.library, sizeof record.library);
     record.began = takt_adapter_anchor().ticks;
     world.record = takt_adapter_record(RECORD_MPI_RANK, &record, sizeof record);
+    struct mpi_comm_record members = {.comm = COMM_WORLD, (uint32_t)size};
+    world.comm_record = takt_adapter_record(RECORD_MPI_COMM, &members, sizeof members);
     world.tracing = settings->trace;
     PUBLISH(world.size, size);
 }

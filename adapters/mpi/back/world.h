@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/back/library.h"
-#include "store/messages.h"
+#include "store/sites.h"
 
 enum {
     NO_PEER = -1 /* A process outside this world, such as a spawned one. */
@@ -19,6 +19,7 @@ struct world {
     MPI_Group group;
     const struct process_header *header;
     struct mpi_rank_record *record;
+    struct mpi_comm_record *comm_record;
     struct mpi_peer_record **peers; /* By rank. Only the pages that are used take memory. */
 };
 
@@ -31,7 +32,7 @@ void world_stop(void);
 /* The record of a rank, for the current generation, or NULL. */
 struct mpi_peer_record *world_renew_peer(int32_t peer);
 
-ALWAYS_INLINE void world_count(bool sends, int32_t peer, int64_t bytes) {
+ALWAYS_INLINE void world_count(bool sends, int32_t peer, int tag, int64_t bytes) {
     if (UNLIKELY((uint32_t)peer >= (uint32_t)LOAD(world.size) || LOAD(world.header->stopped_ticks)))
         return;
     struct mpi_peer_record *record = ACQUIRE(world.peers[peer]);
@@ -39,6 +40,8 @@ ALWAYS_INLINE void world_count(bool sends, int32_t peer, int64_t bytes) {
         !(record = world_renew_peer(peer)))
         return;
     struct mpi_traffic *traffic = sends ? &record->sent : &record->received;
+    if (sends)
+        STORE(record->sent_tag, tag);
     if (LIKELY(world.one_thread)) {
         traffic->count++;
         traffic->bytes += (uint64_t)bytes;

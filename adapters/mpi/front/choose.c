@@ -1,85 +1,13 @@
 #include "mpi/front/choose.h"
 
-#include "adapter/adapter.h"
-#include "mpi/front/imports.h"
-#include "mpi/wrap.h"
+#include "base/elf/imports.h"
+#include "mpi/front/family.h"
+#include "mpi/front/redirect.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-
-#define UNRECORDED "MPI calls are not recorded: "
-
-struct family {
-    const char *option;
-    const char *title;
-    const char *mark; /* A symbol that its binary interface requires, and no other has. */
-};
-
-static const struct family families[] = {
-    [MPI_CHOICE_OPEN_MPI] = {"openmpi", "Open MPI", "ompi_mpi_comm_world"},
-    [MPI_CHOICE_MPICH] = {"mpich", "MPICH", "MPIR_Dup_fn"},
-};
-
-static bool is_first_complaint(void) {
-    static bool complained;
-    return !__atomic_exchange_n(&complained, true, __ATOMIC_RELAXED);
-}
-
-#define COMPLAIN(...) (is_first_complaint() ? takt_adapter_warn(__VA_ARGS__) : (void)0)
-
-static const char *path_of(const void *address) {
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fname : "?";
-}
-
-static const struct family *family_of(void *library, const char *path, int64_t choice) {
-    const struct family *chosen = choice == MPI_CHOICE_AUTO ? NULL : &families[choice];
-    for (const struct family *family = families; family < families + COUNT_OF(families); family++) {
-        if (!family->mark || !dlsym(library, family->mark))
-            continue;
-        if (!chosen || chosen == family)
-            return family;
-        COMPLAIN(UNRECORDED "--mpi asks for %s, but '%s' is %s", chosen->title, path,
-                 family->title);
-        return NULL;
-    }
-    if (!chosen)
-        COMPLAIN(UNRECORDED "'%s' is neither Open MPI nor MPICH. If it has the binary interface "
-                            "of one, say which with --mpi",
-                 path);
-    return chosen;
-}
-
-static const struct mpi_wrappers *load(const struct family *family) {
-    Dl_info info;
-    void *self;
-    char path[PATH_MAX + 32];
-    if (!dladdr1(families, &info, &self, RTLD_DL_LINKMAP) || dlinfo(self, RTLD_DI_ORIGIN, path))
-        return NULL;
-    size_t length = strlen(path);
-    snprintf(path + length, sizeof path - length, "/libtakt-mpi-%s.so", family->option);
-    void *handle = dlopen(path, RTLD_NOW);
-    if (!handle)
-        COMPLAIN(UNRECORDED "this takt has no adapter for %s (%s)", family->title, dlerror());
-    return handle ? dlsym(handle, "takt_mpi_wrappers") : NULL;
-}
-
-/* `start` is the library's PMPI_Init. The library stays loaded from here on. */
-static const struct mpi_wrappers *wrappers_for(const void *start) {
-    const struct settings *settings = takt_adapter_settings();
-    void *library = settings && settings->mpi != MPI_CHOICE_OFF ? object_open(start) : NULL;
-    const struct family *family =
-        library ? family_of(library, path_of(start), settings->mpi) : NULL;
-    const struct mpi_wrappers *wrappers = family ? load(family) : NULL;
-    if (!wrappers || wrappers->attach(library))
-        return wrappers;
-    COMPLAIN(UNRECORDED "'%s' lacks a part of %s, or is the process's second copy of it",
-             path_of(start), family->title);
-    return NULL;
-}
 
 static bool redirect(const struct mpi_wrappers *wrappers, const void *object) {
     bool whole = true;
@@ -112,18 +40,58 @@ static void redirect_fortran(const struct mpi_wrappers *wrappers, void *scope, c
     }
 }
 
+static bool is_c(const char *name) {
+    return name[0] == 'M' && islower((unsigned char)name[strlen("MPI_X")]);
+}
+
+void choose_behind(const struct mpi_wrappers *wrappers, const void *start, const void *tool,
+                   const char *name) {
+    if (is_c(name)) {
+        redirect_tool(wrappers, start, tool, name);
+        return;
+    }
+    /* A tool's mpi_send_ may go on to pmpi_send_, or to C. */
+    char in_c[64] = "MPI_";
+    for (size_t i = strlen(in_c); name[i] && strcmp(name + i, "_f08_") != 0; i++)
+        in_c[i] = (char)(i == strlen("MPI_") ? toupper(name[i]) : tolower(name[i]));
+    for (size_t length = strlen(in_c); in_c[length - 1] == '_';)
+        in_c[--length] = 0;
+    if (tool_imports_pmpi(tool, in_c))
+        redirect_tool(wrappers, start, tool, in_c);
+    if (dlsym(RTLD_DEFAULT, "pmpi_init_") && start == mpi_start_in(RTLD_DEFAULT))
+        redirect_fortran(wrappers, RTLD_DEFAULT, start);
+}
+
+static bool has_pmpi_imports(const void *object) {
+    struct import *imports =
+        imports_find(&(struct import_query){.prefix = "PMPI_", .object = object});
+    bool found = imports;
+    imports_free(imports);
+    return found;
+}
+
+/* Stubs have no profiling interface. Nor has a tool that was linked without its MPI, but it calls
+ * one. */
 void *choose_route(const char *name, void *target) {
-    void *scope = object_open(target);
-    /* Stubs have no profiling interface. */
-    const void *start = scope ? dlsym(scope, "PMPI_Init") : NULL;
-    if (scope && !start)
+    void *scope = object_handle(target);
+    const void *start = scope ? mpi_start_in(scope) : NULL;
+    bool is_apart = !start;
+    if (scope && is_apart)
         dlclose(scope);
-    const struct mpi_wrappers *wrappers = start ? wrappers_for(start) : NULL;
-    if (!wrappers)
+    if (is_apart && scope)
+        start = mpi_start_in(scope = RTLD_DEFAULT);
+    const struct mpi_wrappers *wrappers = start ? family_wrappers(start) : NULL;
+    if (!wrappers || object_order(target) == object_order(wrappers))
         return target;
-    bool is_c = name[0] == 'M' && islower((unsigned char)name[strlen("MPI_X")]);
-    if (!is_c)
+    void *wrapper = NULL;
+    bool is_tool = object_order(target) != object_order(start); /* Or Fortran's bindings. */
+    if (is_c(name) && (!is_apart || has_pmpi_imports(target)))
+        wrapper = wrappers->wrap(name, target);
+    else if (!is_apart && (!is_tool || dlsym(scope, "pmpi_init_")))
         redirect_fortran(wrappers, scope, start);
-    void *wrapper = is_c ? wrappers->wrap(name, target) : NULL;
+    if (!wrapper && is_tool)
+        choose_behind(wrappers, start, target, name);
+    else if (!wrapper && is_c(name))
+        wrapper = wrappers->wrap(name, NULL);
     return wrapper ? wrapper : target;
 }

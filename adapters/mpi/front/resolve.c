@@ -3,10 +3,11 @@
  * A function that was loaded with the program serves every caller, so the entry point can keep it.
  * One that came with a dlopen may serve one plugin alone, while the next plugin has stubs or
  * another MPI. Each plugin's own import is then changed, and the entry point stays undecided. */
-#include "adapter/adapter.h"
+#include "base/elf/imports.h"
+#include "mpi/front/bypass.h"
 #include "mpi/front/choose.h"
 #include "mpi/front/entry.h"
-#include "mpi/front/imports.h"
+#include "recorder/adapter_api/adapter.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -33,7 +34,7 @@ static void scope_close(struct scope *scope) {
 static void *scope_find(struct scope *scope, size_t order, const char *name) {
     if (!scope->handle || scope->order != order) {
         scope_close(scope);
-        *scope = (struct scope){order, object_open_nth(order)};
+        *scope = (struct scope){order, object_handle_nth(order)};
     }
     return scope->handle ? dlsym(scope->handle, name) : NULL;
 }
@@ -108,12 +109,11 @@ static void *resolve(void *entry, void **pointer, const void *caller) {
         /* The call came through a pointer that the program keeps, so it must last. */
         target = target ? target : find_anywhere(self.dli_sname);
         if (target)
-            object_open(target);
+            object_handle(target);
     }
     static bool warned;
     if (!target && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        takt_adapter_warn("%s was called, but no library has it. Link an MPI library, or use "
-                          "--mpi off if the program only looks for one with dlsym",
+        takt_adapter_warn("%s was called, but no library has it; link an MPI library",
                           self.dli_sname);
     if (!target)
         return (void *)fail;
@@ -137,6 +137,7 @@ __attribute__((constructor)) static void start(void) {
     STORE(first_objects, object_order(NULL));
     takt_adapter_own_begin();
     hide_from_weak_imports();
+    bypass_look();
     takt_adapter_own_end();
     errno = saved_errno;
 }

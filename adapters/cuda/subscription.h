@@ -1,0 +1,7 @@
+/* Loads CUPTI and takes its one subscription. */
+#pragma once
+
+#include "cuda/library.h"
+
+/* If it cannot, `problem` has the cause and the cure. */
+bool subscription_take(CUpti_CallbackFunc callback, char problem[PROBLEM_SIZE]);

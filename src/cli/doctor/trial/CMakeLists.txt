@@ -1,0 +1,15 @@
+# It comes after the adapters, and has a trial for each that they found headers for.
+add_executable(takt_trial trial.c)
+target_include_directories(takt_trial PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(takt_trial PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(TARGET takt_adapter_nvtx)
+  target_compile_definitions(takt_trial PRIVATE HAVE_NVTX)
+  target_include_directories(takt_trial SYSTEM PRIVATE ${TAKT_NVTX_INCLUDES})
+endif()
+if(TARGET takt_adapter_starpu)
+  target_compile_definitions(takt_trial PRIVATE HAVE_STARPU)
+  target_include_directories(takt_trial SYSTEM PRIVATE ${STARPU_INCLUDE_DIRS})
+endif()
+set_target_properties(takt_trial PROPERTIES OUTPUT_NAME takt-trial
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/takt)
+install(TARGETS takt_trial RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/takt)

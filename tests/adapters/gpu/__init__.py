@@ -1,0 +1,1 @@
+"""GPU work, mostly against tests/fake_cupti."""

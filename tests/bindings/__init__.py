@@ -1,0 +1,1 @@
+"""takt from C++, Fortran and Python."""

@@ -1,0 +1,1 @@
+"""The project itself: its structure, manual, interface and packages."""

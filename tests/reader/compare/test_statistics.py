@@ -1,0 +1,265 @@
+"""How takt diff tells a change from noise, on made-up runs."""
+import collections
+import csv
+import io
+import math
+import random
+import statistics
+
+import pytest
+
+import budget_support as made
+from reader.compare.diff_support import diff, verdicts
+from report_play import MS
+
+
+def made_runs(takt, runs):
+    """Each run is a dictionary of regions, with the microseconds of each of their calls."""
+    paths = []
+    for run in runs:
+        nodes = [made.Node(name, len(calls), sum(calls), durations=collections.Counter(calls))
+                 for name, lengths in run.items() for calls in [[int(us * 1000) for us in lengths]]]
+        made.forge(takt, [nodes], budget=0, elapsed=sum(node.total for node in nodes))
+        paths.append(takt.profile)
+    return paths
+
+
+def compare(takt, before, after, *flags):
+    return diff(takt, *made_runs(takt, before), "--vs", *made_runs(takt, after), *flags)
+
+
+def student_tail(t, freedom):
+    """By integrating the density."""
+    start, steps = math.atan(t / freedom ** 0.5), 2000
+    width = (math.pi / 2 - start) / steps
+    area = sum(math.cos(start + (i + 0.5) * width) ** (freedom - 1) for i in range(steps)) * width
+    return area * math.gamma((freedom + 1) / 2) / math.gamma(freedom / 2) / math.pi ** 0.5
+
+
+def test_the_reference_has_the_tabulated_points_of_t():
+    for t, freedom, tail in (2.776, 4, 0.025), (3.499, 7, 0.005), (5.208, 6, 0.001):
+        assert student_tail(t, freedom) == pytest.approx(tail, rel=2e-3)
+
+
+@pytest.mark.parametrize("seed, before, after", [(1, 5, 5), (2, 3, 4), (3, 11, 3)])
+def test_the_direct_test_equals_a_plain_calculation(takt, seed, before, after):
+    chance = random.Random(seed)
+    sides = [[round(usual * chance.uniform(1, 1.1)) for _ in range(runs)]
+             for usual, runs in ((10000, before), (12000, after))]
+    means, scatter, sizes = [], 0, []
+    for side in sides:
+        kept = sorted(map(math.log, side))[:len(side) - len(side) // 5]
+        scatter += len(side) * statistics.pvariance(kept + kept[-1:] * (len(side) // 5))
+        means.append(statistics.fmean(kept))
+        sizes.append(len(kept))
+    freedom = sum(sizes) - 2
+    error = ((scatter / freedom + 0.005 ** 2) * (1 / sizes[0] + 1 / sizes[1])) ** 0.5
+    row = compare(takt, *([{"all": [us]} for us in side] for side in sides))["rows"]["all"]
+    assert row["net_ratio"] == pytest.approx(math.exp(means[1] - means[0]))
+    # The wall time is a second test.
+    assert row["p_value"] == pytest.approx(
+        2 * student_tail((means[1] - means[0]) / error, freedom), rel=1e-3)
+
+
+def inverse(matrix):
+    rows = [[*row, *(float(i == j) for j in range(len(row)))] for i, row in enumerate(matrix)]
+    for i in range(len(rows)):
+        pivot = [value / rows[i][i] for value in rows[i]]
+        rows = [pivot if j == i else [a - row[i] * b for a, b in zip(row, pivot)]
+                for j, row in enumerate(rows)]
+    return [row[len(rows):] for row in rows]
+
+
+@pytest.mark.parametrize("flag", ["--relative=0", "--relative=1"])
+@pytest.mark.parametrize("seed, before, after", [(1, 5, 5), (2, 4, 7)])
+def test_the_adjusted_test_equals_least_squares(takt, seed, before, after, flag):
+    chance = random.Random(seed)
+    points = [(1, run >= before, chance.uniform(0, 0.5)) for run in range(before + after)]
+    logs = [0.4 * later + 0.5 * slow + chance.gauss(0, 0.02) for _, later, slow in points]
+    runs = [{"touchy": [1e5 * math.exp(log + slow)], **dict.fromkeys("abc", [1e5 * math.exp(slow)])}
+            for log, (_, _, slow) in zip(logs, points)]
+    row = compare(takt, runs[:before], runs[before:], flag)["rows"]["touchy"]
+
+    points, logs = [*points, (0, 0, 0.1)], [*logs, 0]  # The ridge is one more observation.
+    weights = inverse([[sum(p[i] * p[j] for p in points) for j in range(3)] for i in range(3)])
+    fit = [sum(w * p[j] * log for j, w in enumerate(line) for p, log in zip(points, logs))
+           for line in weights]
+    scatter = sum((log - sum(a * b for a, b in zip(fit, p))) ** 2 for p, log in zip(points, logs))
+    freedom = len(runs) - 3
+    error = ((scatter / freedom + 0.005 ** 2) * weights[1][1]) ** 0.5
+    assert row["net_ratio"] == pytest.approx(math.exp(fit[1]))
+    slow = [statistics.fmean(p[2] for p in points[:-1] if p[1] == later) for later in (0, 1)]
+    excess = fit[1] - (0.15 * abs(slow[1] - slow[0]) if flag == "--relative=1" else 0)
+    # Four regions and the wall time have two tests each.
+    assert row["p_value"] == pytest.approx(10 * student_tail(excess / error, freedom), rel=1e-3)
+
+
+def test_one_bad_run_on_each_side_hides_nothing_and_fakes_nothing(takt):
+    def runs(us):
+        return [{"all": [us * scale]} for scale in (1, 1.01, 1.02, 1.03, 1.9)]
+
+    assert verdicts(compare(takt, runs(1000), runs(1005))) == {}
+    assert verdicts(compare(takt, runs(1000), runs(1200))) == {"all": "slower"}
+    assert verdicts(compare(takt, runs(1200), runs(1000))) == {"all": "faster"}
+    assert verdicts(compare(takt, runs(1000), [{"all": [1000]}] * 4 + [{"all": [9000]}])) == {}
+
+
+def test_the_fastest_calls_show_what_interruptions_hide(takt):
+    def runs(call_ms, *interruptions_ms):
+        return [{"step": [call_ms * 1000] * 99 + [ms * 1000]} for ms in interruptions_ms]
+
+    before = runs(5, 200, 350, 500, 650, 800)
+    for call_ms, verdict in (5, "noise"), (6, "slower"):
+        after = runs(call_ms, 10, 150, 300, 450, 600)
+        row = compare(takt, before, after)["rows"]["step"]
+        assert (row["verdict"], row["change"] < 0) == (verdict, True)
+    assert row["net_ratio"] == pytest.approx(1.2, abs=0.04)
+    text = takt("diff", *made_runs(takt, before), "--vs", *made_runs(takt, after)).stdout
+    assert f"slower (+{100 * row['net_ratio'] - 100:.1f}% net)\n" in text
+
+
+STEADY = dict.fromkeys("abc", [1000] * 100)
+
+
+@pytest.mark.parametrize("flag", ["--relative=0", "--relative=1"])
+@pytest.mark.parametrize("calls, found", [
+    ([100] * 98 + [4000, 16000], {"step": "slower"}),
+    ([125] * 99 + [7625], {}),
+    ([125] * 99 + [200], {"step": "faster"}),
+], ids=["a longer tail", "the tail spread out", "no tail"])
+def test_clear_totals_outrank_the_usual_call(takt, calls, found, flag):
+    before = [{"step": [100] * 99 + [10100], **STEADY}] * 5
+    assert verdicts(compare(takt, before, [{"step": calls, **STEADY}] * 5, flag)) == found
+
+
+def test_a_region_is_not_slower_because_the_others_are_faster(takt):
+    def runs(us):
+        return [{"step": [1000 * scale], **dict.fromkeys("abc", [us * scale])}
+                for scale in (1, 1.1, 1.2, 1.4, 1.7)]
+
+    assert compare(takt, runs(1000), runs(700))["rows"]["step"]["verdict"] == "same"
+
+
+def test_relative_is_not_fooled_when_one_side_alone_was_interrupted(takt):
+    """Half the time is lost. That is in every long call, but in only one of the short ones."""
+    def runs(lost):
+        short = [100] * 199 + [100 + 20000 * lost]
+        return [{"long": [us * (1 + lost) for us in [10000] * 10 + [longest]],
+                 **dict.fromkeys("abc", short)} for longest in range(20000, 120000, 20000)]
+
+    assert verdicts(compare(takt, runs(0), runs(1), "--relative")) == {}
+
+
+def test_relative_finds_a_change_when_most_calls_were_interrupted(takt):
+    def runs(us, *interrupted):
+        return [{"step": [us] * (100 - calls) + [9000] * calls, **STEADY} for calls in interrupted]
+
+    before = runs(1000, 10, 70, 30, 80, 5)
+    for us, verdict in (1000, "noise"), (1200, "slower"):
+        row = compare(takt, before, runs(us, 75, 20, 85, 40, 10), "--relative")["rows"]["step"]
+        assert row["verdict"] == verdict
+
+
+def crowded_runs(us, *moods):
+    """All calls but one are slowed, and those of "step" by a neighbour that the others never feel.
+    A mood is what that one call is slowed by, in "step" and in the others, and then the rest."""
+    return [{"step": [us * own] + [us * usual] * 99,
+             **dict.fromkeys("abc", [1000 * common] + [1400 * common] * 99)}
+            for own, common, usual in moods]
+
+
+BEFORE = (1, 1, 2.6), (1.02, 1, 1.7), (1.9, 1.3, 2.5), (1.4, 1.15, 1.7), (2.3, 1.4, 2.4)
+AFTER = (1.01, 1, 1.7), (2.2, 1.5, 2.5), (1.03, 1.01, 1.7), (1.3, 1.2, 1.8), (1.6, 1.3, 2.6)
+
+
+@pytest.mark.parametrize("flag", ["--relative=0", "--relative=1"])
+def test_the_shortest_calls_of_equally_calm_runs_are_compared(takt, flag):
+    before = crowded_runs(1000, *BEFORE)
+    assert verdicts(compare(takt, before, crowded_runs(1000, *AFTER), flag)).get("step") != "slower"
+    row = compare(takt, before, crowded_runs(1200, *AFTER), flag)["rows"]["step"]
+    sides = [[0, math.log(1.02)], [math.log(1.2 * 1.01), math.log(1.2 * 1.03 / 1.01)]]
+    rise = statistics.fmean(sides[1]) - statistics.fmean(sides[0])
+    error = (statistics.fmean(map(statistics.variance, sides)) + 0.015 ** 2) ** 0.5
+    assert (row["verdict"], row["net_ratio"]) == ("slower", pytest.approx(math.exp(rise), rel=1e-5))
+    # Four regions have five tests each, and the wall time has two.
+    assert row["p_value"] == pytest.approx(22 * student_tail(rise / error, 2 + 4), rel=1e-3)
+
+
+def test_a_step_of_the_clock_in_the_shortest_call_is_no_slowdown(takt):
+    def runs(us, moods):
+        return [{**run, "step": [us] + run["step"][1:] * 600} for run in crowded_runs(0.12, *moods)]
+
+    assert compare(takt, runs(0.04, BEFORE), runs(0.06, AFTER))["regressions"] == 0
+
+
+def test_a_slow_machine_is_not_matched_with_a_busy_one(takt):
+    def runs(shortest, usual):
+        return [{name: [us] + [us * 1.1 * usual[(run + at) % 5]] * 99
+                 for at, (name, us) in enumerate(zip("abcde", shortest))} for run in range(5)]
+
+    usual = 1, 1.9, 1.2, 1.6, 1.4
+    busy, slow = runs([1800, 1200, 1500, 1100, 1700], usual), runs([1500] * 5, usual)
+    assert compare(takt, busy, slow, "--relative")["regressions"] == 0
+
+
+def test_a_calm_run_is_not_matched_with_a_busy_run_of_faster_neighbours(takt):
+    def runs(us):
+        return [{"step": [1000 * scale] * 100, **dict.fromkeys("abc", [us * scale] * 100)}
+                for scale in (1, 1.01, 1.4, 1.41, 1.9)]
+
+    assert compare(takt, runs(1000), runs(1000 / 1.4))["rows"]["step"]["verdict"] == "same"
+
+
+def busy_run(chance, planted=None, scale=1):
+    """A neighbour slows some or all of the rounds, and each region by its own factor. Some calls
+    lose the CPU as well."""
+    shared, lost = min(chance.uniform(0, 1.6), 1), chance.uniform(0, 0.1)
+    rounds = [chance.random() < shared for _ in range(100)]
+    usual = {"a": (600, 1.9), "b": (250, 1.4), "c": (650, 1.5), "d": (350, 1.55), "e": (400, 2)}
+    return {name: [us * scale * (1.2 if name == planted else 1) * (factor if slow else 1)
+                   * chance.uniform(1, 1.06) + 4000 * (chance.random() < lost * us / 600)
+                   for slow in rounds] for name, (us, factor) in usual.items()}
+
+
+@pytest.mark.slow
+def test_a_busy_machine_seldom_hides_or_fakes_a_change(takt):
+    chance = random.Random(1)
+    wrong = collections.Counter()
+    for planted in "abcde" * 4:
+        base, *others = (made_runs(takt, [busy_run(chance, **how) for _ in range(5)])
+                         for how in ({}, {}, {"scale": 1.4}, {"planted": planted}))
+        same, slow, more = (diff(takt, *base, "--vs", *runs, "--relative") for runs in others)
+        wrong["same"] += same["regressions"] > 0
+        wrong["slow"] += slow["regressions"] > 0
+        wrong["planted"] += more["rows"][planted]["verdict"] != "slower"
+    assert max(wrong.values()) <= 1, wrong
+
+
+@pytest.mark.parametrize("runs", [1, 5])
+@pytest.mark.parametrize("deviation, verdict", [(1 * MS, "slower"), (8 * MS, "noise")])
+def test_estimates_are_marked_and_their_error_counts(takt, runs, deviation, verdict):
+    paths = []
+    for ms in 100, 125:
+        child = made.estimate("tiny", ms * MS, deviation=deviation)
+        made.forge(takt, [[made.exact("main", 900 * MS, child), made.exact("other", MS)]])
+        paths.append([takt.profile] * runs)
+    words = *paths[0], "--vs", *paths[1]
+    rows = diff(takt, *words)["rows"]
+    assert {path: row["estimated"] for path, row in rows.items()} == {
+        "main": True, "main/tiny": True, "other": False}
+    assert rows["main/tiny"]["verdict"] == verdict
+    bar = pytest.approx(1.96 * deviation + made.doubt(), abs=1)
+    assert (rows["main/tiny"]["error_before"], rows["main"]["self_error_after"]) == (bar, bar)
+    assert rows["main"]["error_after"] == 0
+    text = " ".join(takt("diff", *words).stdout.split())
+    assert "main > tiny ~100 ms ~125 ms ~+25.0 ms ~+25.0% ~+25.0 ms" in text
+    assert "main 900 ms 900 ms ~-25.0 ms" in text and "~ marks an estimate" in text
+    table = csv.DictReader(io.StringIO(takt("diff", *words, "--format", "csv").stdout))
+    assert [row["estimated"] for row in table] == ["0", "1", "1", "0"]
+
+
+def test_a_budget_on_one_side_is_warned_of(takt):
+    exact, = made_runs(takt, [{"main": [1000]}])
+    made.forge(takt, [[made.exact("main", MS)]])
+    warning, = diff(takt, exact, takt.profile)["warnings"]
+    assert "differ in --budget" in warning

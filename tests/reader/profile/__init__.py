@@ -1,0 +1,1 @@
+"""Opening a profile, whole or not."""

@@ -1,0 +1,1 @@
+"""The recorder as a whole, with its features on together."""

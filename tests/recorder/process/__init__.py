@@ -1,0 +1,1 @@
+"""The recorder in its process: start-up, forks, exits and sandboxes."""

@@ -1,0 +1,1 @@
+"""Regions and counters, and their exact figures."""

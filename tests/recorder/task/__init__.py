@@ -1,0 +1,1 @@
+"""Tasks, their listeners and their measurements."""

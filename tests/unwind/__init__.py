@@ -1,0 +1,1 @@
+"""Stacks through Python and generated code."""

@@ -1,0 +1,1 @@
+"""What `takt run` sees from outside the program."""
