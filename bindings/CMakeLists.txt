@@ -1,6 +1,6 @@
 # The module finds the library three folders up. Under /usr, Debian's Python looks here by itself.
-install(FILES python/takt/__init__.py python/takt/py.typed
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/python3/dist-packages/takt)
+install(DIRECTORY python/takt DESTINATION ${CMAKE_INSTALL_LIBDIR}/python3/dist-packages
+        PATTERN __pycache__ EXCLUDE)
 
 # A module file suits only the compiler that wrote it, so others need the source.
 set(fortran_sources fortran/takt.f90 fortran/takt_mpi.f90)

@@ -35,6 +35,17 @@ if(NOT NANOPB_LIBRARY OR NOT NANOPB_INCLUDE)
           "takt: nanopb (libnanopb-dev) was not found, so there is no perfetto or pprof export")
 endif()
 
+# The static library comes first, so that `takt run` does not have to load it.
+find_library(OTF2_LIBRARY NAMES libopen-trace-format2.a open-trace-format2 otf2)
+find_path(OTF2_INCLUDE otf2/OTF2_GlobalDefWriter.h)
+if(OTF2_INCLUDE)
+  file(STRINGS ${OTF2_INCLUDE}/otf2/OTF2_GeneralDefinitions.h OTF2_IS_RECENT
+       REGEX "define OTF2_VERSION_MAJOR +[3-9]")
+endif()
+if(NOT OTF2_LIBRARY OR NOT OTF2_IS_RECENT)
+  message(STATUS "takt: OTF2 3 (libopen-trace-format2-dev) was not found, so there is no otf2 export")
+endif()
+
 find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
   message(STATUS "takt: zlib (zlib1g-dev) was not found, so pprof exports will stay uncompressed")

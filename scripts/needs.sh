@@ -8,7 +8,7 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev g++ make cmake pkg-config libzstd-dev libnanopb-dev zlib1g-dev \
-            libdw-dev libiberty-dev
+            libdw-dev libiberty-dev libopen-trace-format2-dev
         ;;
     test)
         echo clang libcmocka-dev python3-pytest valgrind libstb-dev locales util-linux \
@@ -16,11 +16,11 @@ packages_of() {
             iproute2 procps mount hostname libjemalloc2 libtcmalloc-minimal4 \
             libopenmpi-dev openmpi-bin libmpich-dev mpich libtrilinos-kokkos-dev \
             libstarpu-dev starpu-examples libomp-dev libpfm4-dev abigail-tools gdb lld \
-            python3-dev
+            python3-dev python3-scipy otf2-tools python3-otf2
         ;;
     full)
         echo chromium npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file \
-            python3-scipy rustc heaptrack libhdf5-openmpi-dev \
+            python3-pandas python3-ipython python3-venv rustc heaptrack libhdf5-openmpi-dev \
             slurm-client slurmctld slurmd munge "lib$(basename "$(readlink -f /usr/bin/python3)")-testsuite"
         ;;
     fuzz) echo libclang-rt-dev llvm ;;
@@ -51,6 +51,10 @@ have_package() {
     zlib1g-dev) have_header zlib.h ;;
     libdw-dev) have_header elfutils/libdwfl.h ;;
     libiberty-dev) have_header libiberty/demangle.h || have_header demangle.h ;;
+    libopen-trace-format2-dev) have_header otf2/otf2.h ;;
+    otf2-tools) have_command otf2-print ;;
+    python3-venv) /usr/bin/python3 -c 'import ensurepip' 2>/dev/null ;;
+    python3-ipython) [[ -d /usr/lib/python3/dist-packages/IPython ]] ;;
     golang-go) have_command go ;;
     libclang-rt-dev)
         compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*.a" >/dev/null

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced after common.sh. `want_pythons` takes each CPython that takt reads, one that it does not,
-# and py-spy from conda-forge, for the slow tests. If it cannot, their tests are skipped.
+# py-spy and the wheel's back end from conda-forge, for the slow tests. If it cannot, their tests
+# are skipped.
 
 want_pythons() {
     local version
@@ -11,4 +12,7 @@ want_pythons() {
     done
     [[ -e build/py-spy/bin/py-spy ]] ||
         fetch_from_conda py-spy "The comparison with py-spy will be skipped" py-spy || true
+    [[ -e build/wheel-tools/bin/python ]] ||
+        fetch_from_conda wheel-tools "The tests of pip will be skipped" python=3.12 pip \
+            scikit-build-core || true
 }

@@ -60,7 +60,12 @@ macro(takt_finish_row)
       set(reads "int64_t bytes = call.counts ? (${moves}) : UNCOUNTED")
       set(counted "tallied(TALLY_COLLECTIVE, bytes);")
       set(noted "request_awaits(*request, whom, bytes);")
-      takt_call_row(${name} "${row_parameters}" "${reads}" "${counted}" ${since}
+      set(root NO_PEER)
+      if("root" IN_LIST row_parameters)
+        set(root root)
+      endif()
+      set(traced "if (UNLIKELY(world.tracing)) trace_collective(&call, comm, ${root}, bytes);")
+      takt_call_row(${name} "${row_parameters}" "${reads}" "${counted}${traced}" ${since}
                     "awaits(&call, members_entering(&call, comm));")
       takt_call_row(I${lower} "${row_parameters};request" "${reads}" "${counted}${noted}" ${since}
                     "struct mpi_partner whom = members_entering(&call, comm);")

@@ -11,7 +11,7 @@ module takt
     private
 
     public :: takt_begin, takt_end, takt_begin_at, takt_end_at, takt_mark
-    public :: takt_enable, takt_is_enabled, takt_reset, takt_error
+    public :: takt_enable, takt_is_enabled, takt_reset, takt_error, takt_meta_set
     public :: takt_counter_get, takt_counter_add
     public :: takt_context_get, takt_context_enter, takt_context_leave
     public :: takt_sample_start, takt_sample_stop, takt_sample_is_active
@@ -147,6 +147,10 @@ module takt
             import
             integer(c_int64_t), value :: context
         end subroutine
+        integer(c_int) function c_meta_set(key, value) bind(c, name="takt_meta_set")
+            import
+            character(kind=c_char), intent(in) :: key(*), value(*)
+        end function
         integer(c_int) function c_define(name, expression) bind(c, name="takt_metric_define")
             import
             character(kind=c_char), intent(in) :: name(*), expression(*)
@@ -313,6 +317,12 @@ contains
             call copy_from_c(c_error(), message)
             write (error_unit, "(2a)") "takt: ", message
         end if
+    end subroutine
+
+    subroutine takt_meta_set(key, value, stat)
+        character(*), intent(in) :: key, value
+        integer, intent(out), optional :: stat
+        call takt_settle_(c_meta_set(trim(key)//c_null_char, trim(value)//c_null_char), stat)
     end subroutine
 
     subroutine takt_metric_define(name, expression, stat)

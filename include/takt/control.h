@@ -1,4 +1,4 @@
-/* Switching recording on and off. */
+/* Switching recording on and off, and labelling the run. */
 #ifndef TAKT_CONTROL_H
 #define TAKT_CONTROL_H
 
@@ -28,6 +28,12 @@ TAKT_API_ void takt_reset(void) TAKT_OFF_();
  * Plain regions have level 0 and are always kept. Do not move the threshold past the level of a
  * TAKT_BEGIN_AT that is still open. */
 TAKT_API_ int takt_set_level(int level) TAKT_OFF_(0);
+
+/** Gives the run a label, as `takt run --meta KEY=VALUE` does, or changes the label's value.
+ *
+ * A key has 1 to 47 bytes and no '=' or ',', and a value has at most 255. A process can set 64
+ * keys. Returns 0, or -errno with the reason in takt_error(). Added in 1.1. */
+TAKT_API_ int takt_meta_set(const char *key, const char *value) TAKT_OFF_(0);
 
 TAKT_CLOSE_
 

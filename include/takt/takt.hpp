@@ -154,6 +154,11 @@ template <class Function> int metric_function(std::string_view name, Function fu
     });
 }
 
+/** takt_meta_set for any strings. */
+inline int meta(std::string_view key, std::string_view value) {
+    return takt_meta_set(text_(key).get(), text_(value).get());
+}
+
 /** takt_report_string. It sets the options' size itself, and gives nothing on failure. */
 inline std::optional<std::string> report(takt_report_options options = {}) {
     options.size = sizeof options;

@@ -3,6 +3,7 @@
 #include "base/digits.h"
 #include "base/hash.h"
 #include "base/quantity.h"
+#include "base/syntax/labels.h"
 #include "base/syntax/schedule.h"
 #include "base/syntax/slow_rules.h"
 #include "base/text.h"
@@ -18,6 +19,8 @@
 const struct option_row settings_table[] = {
     {"output", OPTION_TEXT, FIELD(output), "PATH", "the folder to record the profile in",
      .letter = 'o'},
+    {"meta", OPTION_LIST, FIELD(meta), "KEY=VALUE", "a label for the run, such as its problem size",
+     .valid = labels_valid, .expected = "KEY=VALUE, at most 64 times, with " LABEL_RULE},
     {"include", OPTION_LIST, FIELD(include), "PATTERNS",
      .help = "record only the instrumented functions that match"},
     {"exclude", OPTION_LIST, FIELD(exclude), "PATTERNS",

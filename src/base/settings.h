@@ -30,6 +30,7 @@ enum {
 
 struct settings {
     const char *output;
+    const char *meta;
     const char *include;
     const char *exclude;
     int64_t level;

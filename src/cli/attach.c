@@ -59,10 +59,6 @@ static int attach(struct arena *arena, char **words) {
     int error = folder_absolute(folder, path);
     if (error)
         place_refuse(arena, path, error);
-    if (!choices.duration)
-        fprintf(stderr,
-                "takt: attached to process %d; Ctrl-C ends the profile and leaves it running\n",
-                target.identity.pid);
     watcher_stop(target_watch(arena, &target, folder, &settings, choices.duration));
     target.run.ended = clock_anchor(CLOCK_KIND_MONOTONIC);
     conclude(&(struct ending){folder, query, &settings, &target.run, arena_quote(arena, path),

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/option.h"
+#include "reader/report/report.h"
 
 /* A table of options, and the struct that it fills. */
 struct flag_section {
@@ -27,6 +28,7 @@ extern const struct command ctl_command;
 extern const struct command export_command;
 extern const struct command compress_command;
 extern const struct command diff_command;
+extern const struct command scale_command;
 extern const struct command top_command;
 extern const struct command stacks_command;
 extern const struct command pack_command;
@@ -46,6 +48,12 @@ const char *profile_operand(struct arena *arena, char **operands);
 /* Opens a profile that the user has named, which may be a bundle. `rank` is one rank, or -1. */
 struct profile *open_named(struct arena *arena, const char *path, int64_t rank);
 
+/* Gives `use` the report on a profile, and frees it, so that many take no more memory than one. */
+void with_report(struct arena *arena, const char *path, struct query query,
+                 void (*use)(const struct report *report, void *data), void *data);
+
+/* `output` is the file that was named, or NULL. */
+void refuse_page_on_terminal(struct arena *arena, enum format format, const char *output);
+
 /* For outputs that cannot hold the warnings themselves. */
-struct texts;
 void print_warnings(const struct texts *warnings);

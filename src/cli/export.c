@@ -2,12 +2,13 @@
 #include "cli/cli.h"
 
 #include "reader/export/export.h"
+#include "reader/export/extrap.h"
 #include "reader/topics/list.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#define FORMAT_NAMES "perfetto|chrome|pprof|folded"
+#define FORMAT_NAMES "perfetto|chrome|otf2|pprof|folded|hatchet|extrap"
 
 #ifdef HAVE_NANOPB
 #define IF_NANOPB(function) function
@@ -15,17 +16,33 @@
 #define IF_NANOPB(function) NULL
 #endif
 
+#ifdef HAVE_OTF2
+#define IF_OTF2(function) function
+#else
+#define IF_OTF2(function) NULL
+#endif
+
+#define NANOPB .library = "nanopb", .package = "libnanopb-dev"
+
 /* In the order of FORMAT_NAMES. */
 static const struct export_format {
     const char *name;
     void (*write)(struct exporter *exporter);
     bool timeline;
     bool binary;
+    bool in_folder;
+    bool of_several;     /* Then it has no `write`. */
+    const char *library; /* One that it needs. */
+    const char *package;
 } formats[] = {
-    {"perfetto", IF_NANOPB(export_perfetto), .timeline = true, .binary = true},
+    {"perfetto", IF_NANOPB(export_perfetto), .timeline = true, .binary = true, NANOPB},
     {"chrome", export_chrome, .timeline = true},
-    {"pprof", IF_NANOPB(export_pprof), .binary = true},
+    {"otf2", IF_OTF2(export_otf2), .timeline = true, .in_folder = true, .library = "OTF2 3",
+     "libopen-trace-format2-dev"},
+    {"pprof", IF_NANOPB(export_pprof), .binary = true, NANOPB},
     {"folded", .write = export_folded},
+    {"hatchet", .write = export_hatchet},
+    {"extrap", .of_several = true},
 };
 
 struct choices {
@@ -39,16 +56,16 @@ struct choices {
 
 static const struct option_row choices_table[] = {
     {"format", OPTION_CHOICE, offsetof(struct choices, format), FORMAT_NAMES,
-     .help = "the first two are timelines, and the others come from the tree"},
+     .help = "the first three are timelines, and the others come from the tree"},
     {"output", OPTION_TEXT, offsetof(struct choices, output), "FILE",
-     "write to this file, not to the standard output", .letter = 'o'},
+     "write to this file, not to the standard output; for otf2, a folder", .letter = 'o'},
     {"rank", OPTION_COUNT, offsetof(struct choices, rank), "N", .help = "only this rank"},
     {"samples", OPTION_SWITCH, offsetof(struct choices, samples),
-     .help = "for pprof and folded: the sampled stacks, even if there are regions"},
+     .help = "in place of the tree: the sampled stacks, even if there are regions"},
     {"internals", OPTION_SWITCH, offsetof(struct choices, internals),
      .help = "in the tree, keep the frames of start-up, takt, libc, MPI and OpenMP"},
     {"table", OPTION_TEXT, offsetof(struct choices, table), "NAME",
-     .help = "for pprof and folded: the rows of this table, such as tree or gpu"},
+     .help = "in place of the tree: the rows of this table, such as tree or gpu"},
     {0},
 };
 
@@ -57,15 +74,15 @@ static const struct export_format *choose_format(struct arena *arena, int64_t in
     if (index < 0)
         arena_fail(arena, EINVAL, "choose a format: --format " FORMAT_NAMES);
     const struct export_format *format = &formats[index];
-    if (!format->write)
+    if (!format->write && format->library)
         arena_fail(arena, ENOTSUP,
-                   "this takt was built without nanopb, which the %s format needs: install it "
-                   "(libnanopb-dev on Debian) and build takt again",
-                   format->name);
+                   "this takt was built without %s, which the %s format needs: install it "
+                   "(%s on Debian) and build takt again",
+                   format->library, format->name, format->package);
     if (selection_check(arena, selection) && !format->timeline)
         arena_fail(arena, EINVAL,
                    "the %s format holds the totals of the whole run: --from, --to, --min-duration "
-                   "and --thread are for perfetto and chrome",
+                   "and --thread are for perfetto, chrome and otf2",
                    format->name);
     return format;
 }
@@ -98,6 +115,36 @@ static void choose_set(struct exporter *exporter, const struct choices *choices)
     exporter->unit_ns = is_tree && !profile->has_regions ? MAX(profile->period_ns, 1) : 1;
 }
 
+static void add_to_experiment(const struct report *report, void *experiment) {
+    print_warnings(&report->profile->warnings);
+    experiment_add(experiment, report, report_set(report, report->main));
+}
+
+static void export_experiment(struct arena *arena, char **operands, const struct choices *choices) {
+    size_t count = 0;
+    while (operands[count])
+        count++;
+    if (!count || choices->rank >= 0)
+        arena_fail(arena, EINVAL,
+                   "the extrap format is of whole runs: name several, and no --rank");
+    struct experiment *experiment = experiment_new(arena, count);
+    struct query query = {FORMAT_JSON, .samples = choices->samples, .internals = choices->internals,
+                          .table = choices->table     ? choices->table
+                                   : choices->samples ? "regions"
+                                                      : "tree"};
+    for (; *operands; operands++)
+        with_report(arena, *operands, query, add_to_experiment, experiment);
+    experiment_finish(experiment);
+    if (!table_has_rows(experiment->paths))
+        arena_fail(arena, ENOENT, "these runs have no rows in the table '%s': try --table regions",
+                   arena_quote(arena, query.table));
+    bool to_file = choices->output && strcmp(choices->output, "-") != 0;
+    struct output *output = to_file ? output_open(arena, choices->output) : NULL;
+    experiment_write(experiment, output ? output->stream : stdout);
+    if (output)
+        output_close(arena, output);
+}
+
 static int export_profile(struct arena *arena, char **words) {
     struct choices choices = {.format = -1, .rank = -1};
     struct exporter exporter = {.arena = arena};
@@ -110,19 +157,27 @@ static int export_profile(struct arena *arena, char **words) {
         return 0;
     const struct export_format *format = choose_format(arena, choices.format, &exporter.selection);
     if ((choices.samples || choices.table) && format->timeline)
-        arena_fail(arena, EINVAL, "--%s is for pprof and folded: a timeline has %s",
+        arena_fail(arena, EINVAL, "--%s is for pprof and folded, and the like: a timeline has %s",
                    choices.table ? "table" : "samples",
                    choices.table ? "no tables" : "the samples of its trace without it");
+    bool to_file = choices.output && strcmp(choices.output, "-") != 0;
+    if (format->in_folder && !to_file)
+        arena_fail(arena, EINVAL, "the %s format is a folder: name one with -o", format->name);
+    if (format->of_several) {
+        export_experiment(arena, operands, &choices);
+        return 0;
+    }
     exporter.profile = open_named(arena, profile_operand(arena, operands), choices.rank);
     if (format->timeline)
         timeline_require(exporter.profile);
     else
         choose_set(&exporter, &choices);
 
-    bool to_file = choices.output && strcmp(choices.output, "-") != 0;
+    exporter.folder = format->in_folder ? choices.output : NULL;
+    to_file &= !format->in_folder;
     struct output standard = {stdout, "the standard output"};
     struct output *output = to_file ? output_open(arena, choices.output) : &standard;
-    bool to_terminal = isatty(fileno(output->stream));
+    bool to_terminal = !format->in_folder && isatty(fileno(output->stream));
     if (to_terminal && format->binary)
         arena_fail(arena, EINVAL,
                    "the %s format is binary, and %s is a terminal: name a file with -o",
@@ -143,5 +198,5 @@ static int export_profile(struct arena *arena, char **words) {
 }
 
 const struct command export_command = {
-    "export", "[PROFILE]", "Write a profile for Perfetto, speedscope, pprof or a flame graph",
-    export_profile};
+    "export", "[PROFILE...]",
+    "Write a profile for Perfetto, Vampir, pprof, Hatchet or another tool", export_profile};

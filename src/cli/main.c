@@ -9,9 +9,9 @@
 #include <takt/common.h>
 
 static const struct command *const commands[] = {
-    &run_command,    &attach_command,   &report_command, &diff_command,
-    &top_command,    &stacks_command,   &export_command, &ctl_command,
-    &doctor_command, &compress_command, &pack_command};
+    &run_command,   &attach_command, &report_command,   &diff_command,
+    &scale_command, &top_command,    &stacks_command,   &export_command,
+    &ctl_command,   &doctor_command, &compress_command, &pack_command};
 
 static void print_usage(FILE *stream) {
     fputs("usage: takt COMMAND [OPTIONS]\n\nA profiler for scientific and parallel programs.\n\n",

@@ -4,11 +4,13 @@
 #include "cli/scratch.h"
 #include "reader/profile/profile.h"
 #include "reader/timeline/stream.h"
+#include "reader/topics/list.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char *newest_profile(struct arena *arena) {
     char newest[NAME_MAX + 1] = "";
@@ -52,6 +54,32 @@ static struct opened *decode(struct arena *arena, struct opened *file) {
 
 struct profile *open_named(struct arena *arena, const char *path, int64_t rank) {
     return profile_open(arena, path, rank, decode);
+}
+
+struct reading {
+    const char *path;
+    struct query query;
+    void (*use)(const struct report *report, void *data);
+    void *data;
+};
+
+static void read_report(struct arena *arena, void *data) {
+    const struct reading *reading = data;
+    reading->use(report_build(all_topics, open_named(arena, reading->path, -1), reading->query),
+                 reading->data);
+}
+
+void with_report(struct arena *arena, const char *path, struct query query,
+                 void (*use)(const struct report *report, void *data), void *data) {
+    char message[ARENA_MESSAGE_SIZE];
+    int error = arena_run(read_report, &(struct reading){path, query, use, data}, message);
+    if (error)
+        arena_fail(arena, -error, "%s", message);
+}
+
+void refuse_page_on_terminal(struct arena *arena, enum format format, const char *output) {
+    if (format == FORMAT_HTML && !output && isatty(STDOUT_FILENO))
+        arena_fail(arena, EINVAL, "a page is for a browser, not a terminal: add -o report.html");
 }
 
 void print_warnings(const struct texts *warnings) {

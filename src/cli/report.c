@@ -8,7 +8,6 @@
 #include "reader/topics/list.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 struct choices {
     const char *output;
@@ -65,8 +64,7 @@ static int report(struct arena *arena, char **words) {
                    "(or did you mean --threads?)");
     query.format = format_for(query.format, choices.output);
     query.instances = choices.instances;
-    if (query.format == FORMAT_HTML && !choices.output && isatty(STDOUT_FILENO))
-        arena_fail(arena, EINVAL, "a page is for a browser, not a terminal: add -o report.html");
+    refuse_page_on_terminal(arena, query.format, choices.output);
     struct profile *profile = open_named(arena, profile_operand(arena, operands), choices.rank);
     if (query.is_stretch)
         query.stretch = stretch_in(profile, &selection);

@@ -152,6 +152,12 @@ struct watcher *target_watch(struct arena *arena, const struct target_process *t
         watcher_attach(folder, settings, target->identity.pid, target->has_events);
     if (!watcher)
         arena_fail(arena, ENOMEM, "out of memory");
+    if (!duration_ns) {
+        watcher_step(watcher);
+        fprintf(stderr,
+                "takt: attached to process %d; Ctrl-C ends the profile and leaves it running\n",
+                target->identity.pid);
+    }
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t end_ns = duration_ns ? now_ns + MIN(duration_ns, INT64_MAX - now_ns) : INT64_MAX;
     for (int64_t checked_ns = now_ns; now_ns < end_ns; now_ns = clock_ns(CLOCK_MONOTONIC)) {

@@ -5,6 +5,7 @@ import { flameSources, flameView } from "./flame_view.js";
 import { functionsView } from "./functions_view.js";
 import { ranksView } from "./ranks_view.js";
 import { regionsView } from "./regions_view.js";
+import { studyView } from "./study_view.js";
 import { summaryView } from "./summary_view.js";
 import { tableCard, tablesView } from "./tables_view.js";
 import { pathTree, regionTree, stackTree } from "./tree.js";
@@ -122,22 +123,29 @@ function start(profile, extras) {
   show(location.hash.slice(1));
 }
 
-/** @param {DeclaredTable & { command: string, warnings: string[], rows: AnyRow[] }} table */
-function startWithTable(table) {
-  document.title = `${table.table} · ${table.command} · takt`;
+/** A page with no tabs. @param {string} title @param {HTMLElement} body */
+function startWith(title, body) {
+  document.title = `${title} · takt`;
   document.body.prepend(
     make("header", "masthead", make("div", "title", make("span", "logo", "takt"),
-      make("h1", { title: table.command }, table.command),
-      button("Save JSON", saveJson), themeButton())),
-    make("main", {}, make("div", "sections", tableCard(table, table.rows),
-      ...table.warnings.map((warning) => note(`Warning: ${warning}`)))));
+      make("h1", { title }, title), button("Save JSON", saveJson), themeButton())),
+    make("main", {}, body));
+}
+
+/** @param {DeclaredTable & { command: string, warnings: string[], rows: AnyRow[] }} table */
+function startWithTable(table) {
+  startWith(table.command, make("div", "sections", tableCard(table, table.rows),
+    ...table.warnings.map((warning) => note(`Warning: ${warning}`))));
+  document.title = `${table.table} · ${document.title}`;
 }
 
 const waiting = /** @type {HTMLElement} */ (document.getElementById("waiting"));
 try {
   const report = JSON.parse(blockText("report"));
+  const extras = () => JSON.parse(blockText("extras"));
   if ("table" in report) startWithTable(report);
-  else start(report, JSON.parse(blockText("extras")));
+  else if ("losses" in report) startWith(report.title, studyView(report, extras().tables));
+  else start(report, extras());
   waiting.remove();
 } catch (error) {
   fill(waiting, `This report cannot be shown. Was the file cut short? ${error}`);

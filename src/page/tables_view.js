@@ -16,6 +16,7 @@ function declaredColumn({ key, group, title, unit, help, estimated_if: flag }) {
     const cell = (group ? row[group] : row)?.[key];
     if (unit === "path" || unit === "list") return cell?.join(unit === "path" ? " › " : ", ") ?? "";
     if (unit === "counters") return Object.entries(cell).map((pair) => pair.join(" ")).join(", ");
+    if (unit === "labels") return Object.entries(cell).map((pair) => pair.join("=")).join(", ");
     if (Array.isArray(cell)) return ranges(cell);
     return unit === "text" ? cell ?? "" : typeof cell === "boolean" ? Number(cell) : cell;
   }

@@ -174,6 +174,16 @@ interface Extras {
   tables: (DeclaredTable & { tab: string; at: string })[];
 }
 
+/** The JSON of takt scale. */
+interface Study {
+  title: string;
+  summary: string;
+  by: string;
+  warnings: string[];
+  runs: AnyRow[];
+  losses: AnyRow[];
+}
+
 // What the page makes of that.
 
 /** A region or a call path. Its `weight` is its width in a flame graph. */

@@ -53,9 +53,22 @@ enum extension {
     EXTENSION_SPAN = 1,
     EXTENSION_ARROW_START, /* These two have a 64-bit id that is unique in the process. */
     EXTENSION_ARROW_END,
-    EXTENSION_SEND, /* These two have one that is unique in the run. */
+    EXTENSION_SEND, /* These three have a struct message_event, which 1.0 ends after its id. */
     EXTENSION_RECEIVE,
+    EXTENSION_COLLECTIVE, /* A blocking one has finished. */
 };
+
+struct message_event {
+    uint64_t id; /* The same on both sides, and unique in the run. 0 for a collective. */
+    int64_t bytes;
+    int32_t peer;  /* Or the root, in MPI_COMM_WORLD. -1 if there is none. */
+    int32_t tag;   /* Its complement in a partitioned message. */
+    uint64_t comm; /* A number on which the communicator's members agree. The world's is 0. */
+};
+
+ALWAYS_INLINE int32_t message_tag(const struct message_event *message) {
+    return MAX(message->tag, ~message->tag);
+}
 
 /* Work on a track that is no thread. */
 struct span_event {

@@ -1,9 +1,11 @@
 #include "watcher/watch_file.h"
 
 #include "base/hash.h"
+#include "base/os/proc.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "store/files/stage.h"
+#include "store/write/description.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -61,6 +63,10 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
     }
     run->files = file->store.images;
     file->store.header->identity = *identity;
+    char path[PROC_PATH_SIZE];
+    description_add_labels(&file->store, &file->chunks, run->settings->meta);
+    description_add_cpu(&file->store, &file->chunks);
+    description_add_compilers(&file->store, &file->chunks, proc_path(path, identity->pid, "/exe"));
     return file;
 }
 

@@ -34,10 +34,11 @@ BELOW = {
     "reader/render": ["reader/report"],
     "reader/compare": ["reader/render"],
     "reader/live": ["reader/render"],
+    "reader/scale": ["reader/topics", "reader/render"],
     "reader/timeline": ["reader/topics"],
     "reader/export": ["reader/timeline"],
     "api": ["recorder/task", "reader/topics", "reader/render"],
-    "cli": ["reader/export", "reader/compare", "reader/live", "watcher"],
+    "cli": ["reader/export", "reader/compare", "reader/live", "reader/scale", "watcher"],
 }
 # What an adapter may include besides its own folder.
 FOR_ADAPTERS = ["src/recorder/adapter_api", "src/store", "src/base", "adapters/tasking",

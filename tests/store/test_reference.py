@@ -140,7 +140,8 @@ def kinds_in(name, data):
 # Kinds that are newer than the latest release. released/runs.py writes them for the next.
 UNRELEASED = {"RECORD_SIGNAL", "RECORD_LIFE", "RECORD_PLACE", "RECORD_MACHINE", "RECORD_MPI_SITE",
               "RECORD_MPI_TIMES", "RECORD_MPI_THREAD", "RECORD_MPI_COMM", "RECORD_HOLDERS",
-              "RECORD_HOLDER", "RECORD_HISTORY", "RECORD_FILE", "RECORD_SAMPLE_LOG"}
+              "RECORD_HOLDER", "RECORD_HISTORY", "RECORD_FILE", "RECORD_SAMPLE_LOG",
+              "RECORD_DESCRIPTION", "EXTENSION_COLLECTIVE"}
 
 
 def test_every_kind_of_record_node_and_event_is_in_some_profile(takt, files):

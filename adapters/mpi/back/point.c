@@ -1,28 +1,32 @@
 #include "mpi/back/point.h"
 
-#include "base/hash.h"
-
 static bool is_in_world(struct route route) {
     return route.peer >= 0 && route.peer < LOAD(world.size);
 }
 
-static uint64_t channel_of(struct route route, int tag) {
-    return route.id + hash_word((uint32_t)tag);
-}
-
-void trace_message(bool sends, struct route route, int tag) {
+void trace_message(bool sends, struct route route, int tag, int64_t bytes) {
     if (is_in_world(route))
-        takt_adapter_message(sends, route.peer, channel_of(route, tag));
+        takt_adapter_message(sends ? EXTENSION_SEND : EXTENSION_RECEIVE,
+                             (struct message_event){0, bytes, route.peer, tag, route.id});
 }
 
 void untrace_send(struct route route, int tag) {
     if (is_in_world(route))
-        takt_adapter_unsend(route.peer, channel_of(route, tag));
+        takt_adapter_unsend((struct message_event){.peer = route.peer, tag, route.id});
 }
 
-void trace_send(MPI_Comm comm, int peer, int tag) {
+void trace_send(MPI_Comm comm, int peer, int tag, MPI_Count count, MPI_Datatype type) {
     if (peer != MPI_PROC_NULL && is_comm(comm))
-        trace_message(true, route_to(comm, peer), tag);
+        trace_message(true, route_to(comm, peer), tag, bytes_of(count, type));
+}
+
+void trace_collective(const struct call *call, MPI_Comm comm, int root, int64_t bytes) {
+    struct communicator *known = communicator_if_open(comm);
+    if (call->counts && (known || comm == mpi.world))
+        takt_adapter_message(EXTENSION_COLLECTIVE,
+                             (struct message_event){.bytes = bytes,
+                                                    MAX(route_in(known, root).peer, NO_PEER),
+                                                    .comm = communicator_number(known)});
 }
 
 /* If the receiving half of an exchange was too short, the other half has still been sent. */
@@ -33,7 +37,7 @@ void retract(MPI_Comm comm, int peer, int tag, int result) {
 
 void cut_short(struct communicator *known, const MPI_Status *status, int result) {
     if (is_traced_truncation(result))
-        trace_message(false, route_in(known, status->MPI_SOURCE), status->MPI_TAG);
+        trace_message(false, route_in(known, status->MPI_SOURCE), status->MPI_TAG, 0);
 }
 
 void sent(struct outgoing out, int tag) {

@@ -13,8 +13,9 @@
 /* Partitioned messages match only each other, whatever their tag. */
 #define PARTITIONED(tag) (~(tag))
 
-void trace_message(bool sends, struct route route, int tag);
-void trace_send(MPI_Comm comm, int peer, int tag);
+void trace_message(bool sends, struct route route, int tag, int64_t bytes);
+void trace_send(MPI_Comm comm, int peer, int tag, MPI_Count count, MPI_Datatype type);
+void trace_collective(const struct call *call, MPI_Comm comm, int root, int64_t bytes);
 
 /* Both sides number their messages. So a send that has failed gives its number back, and a receive
  * that was too short for its message still takes one. */
@@ -27,9 +28,9 @@ ALWAYS_INLINE bool is_traced_truncation(int failure) {
 }
 
 /* Comes before the send, so that no message can arrive before it has left. */
-ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag) {
+ALWAYS_INLINE void announce(MPI_Comm comm, int peer, int tag, MPI_Count count, MPI_Datatype type) {
     if (UNLIKELY(world.tracing))
-        trace_send(comm, peer, tag);
+        trace_send(comm, peer, tag, count, type);
 }
 
 ALWAYS_INLINE void count_message(bool sends, int32_t peer, int tag, int64_t bytes) {
@@ -53,7 +54,7 @@ void sent(struct outgoing out, int tag);
 
 ALWAYS_INLINE void arrived(const struct call *call, struct route route, int tag, int64_t bytes) {
     if (UNLIKELY(world.tracing))
-        trace_message(false, route, tag);
+        trace_message(false, route, tag, bytes);
     if (call->counts)
         count_message(false, route.peer, tag, bytes);
 }

@@ -103,7 +103,7 @@ ALWAYS_INLINE void trace_starts(int count, const MPI_Request *requests, bool fai
         if (pending && pending->kind == PENDING_SEND && failed)
             untrace_send(pending->route, pending->tag);
         else if (pending && pending->kind == PENDING_SEND)
-            trace_message(true, pending->route, pending->tag);
+            trace_message(true, pending->route, pending->tag, pending->bytes);
     }
 }
 
@@ -193,7 +193,7 @@ void received_match(const struct call *call, const struct pending *match,
 void pending_cut_short(const struct pending *pending, const MPI_Status *status, int result) {
     if (pending->kind && is_traced_truncation(result))
         trace_message(false, route_of(pending, status),
-                      pending->kind == PENDING_RECEIVE_AS_TOLD ? pending->tag : status->MPI_TAG);
+                      pending->kind == PENDING_RECEIVE_AS_TOLD ? pending->tag : status->MPI_TAG, 0);
 }
 
 void track_match(MPI_Request request, const struct pending *match) {

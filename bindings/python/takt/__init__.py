@@ -11,9 +11,13 @@ import functools
 import inspect
 import operator
 import os
-from typing import Any, Callable, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Callable, ContextManager, TypeVar, cast
 
-__all__ = ["Counter", "enable", "is_enabled", "phase", "region", "report", "reset"]
+if TYPE_CHECKING:
+    from .profiles import Profile
+
+__all__ = ["Counter", "enable", "is_enabled", "load", "meta", "phase", "profile", "region",
+           "report", "reset"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SONAME = "libtakt.so.1"
@@ -50,6 +54,7 @@ _counter_add = _bind("takt_counter_add", ctypes.c_int64, ctypes.c_void_p, ctypes
 _enable = _bind("takt_enable", ctypes.c_bool, ctypes.c_bool)
 _is_enabled = _bind("takt_is_enabled", ctypes.c_bool)
 _reset = _bind("takt_reset", None)
+_meta_set = _bind("takt_meta_set", ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
 _report_string = _bind("takt_report_string", ctypes.c_void_p, ctypes.c_void_p)
 _error = _bind("takt_error", ctypes.c_char_p)
 # The program's own allocator, which need not be that of the C library.
@@ -155,3 +160,29 @@ def report() -> str:
         return ctypes.string_at(text).decode(errors="replace")
     finally:
         _free(text)
+
+
+def meta(key: str, value: object) -> None:
+    """Gives the run a label, as `takt run --meta KEY=VALUE` does."""
+    if _meta_set(_encode(key), _encode(str(value))):
+        raise ValueError(_error().decode(errors="replace"))
+
+
+# The rest import what they need when they are called, since a profiled program pays for imports.
+
+def load(path: str | os.PathLike[str]) -> Profile:
+    """A profile's tables by name: DataFrames if pandas is installed, and else lists of dicts."""
+    from .profiles import Profile
+    return Profile(path)
+
+
+def profile(path: str | os.PathLike[str] | None = None) -> ContextManager[Profile]:
+    """Profiles the body of a `with` in this process, into `path` or a temporary folder."""
+    from .notebook import profiling
+    return profiling(path)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext takt` adds the cell magic `%%takt [PATH]`."""
+    from .notebook import add_magic
+    add_magic(shell)

@@ -254,3 +254,24 @@ const uint8_t *frame_index_find(const struct frame_index *index, uint64_t addres
                ? index->header + offset
                : NULL;
 }
+
+const Elf64_Shdr *elf_section_at(const struct elf *elf, size_t index) {
+    const Elf64_Ehdr *header = elf_part(elf, 0, 1, sizeof *header);
+    return header && index < header->e_shnum
+               ? elf_part(elf, header->e_shoff + index * sizeof(Elf64_Shdr), 1, sizeof(Elf64_Shdr))
+               : NULL;
+}
+
+bool elf_has_name(const struct elf *elf, const Elf64_Shdr *names, size_t offset, const char *name) {
+    const char *text = names ? elf_part(elf, names->sh_offset + offset, strlen(name) + 1, 1) : NULL;
+    return text && memcmp(text, name, strlen(name) + 1) == 0;
+}
+
+const Elf64_Shdr *elf_section_named(const struct elf *elf, const char *name) {
+    const Elf64_Ehdr *header = elf_part(elf, 0, 1, sizeof *header);
+    const Elf64_Shdr *section;
+    for (size_t i = 0; (section = elf_section_at(elf, i)); i++)
+        if (elf_has_name(elf, elf_section_at(elf, header->e_shstrndx), section->sh_name, name))
+            break;
+    return section;
+}

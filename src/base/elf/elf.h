@@ -62,6 +62,13 @@ struct elf elf_of_vdso(void);
 /* The address of `count` items at `offset`, or NULL if they do not lie inside the file. */
 const void *elf_part(const struct elf *elf, uint64_t offset, uint64_t count, size_t size);
 
+/* These two return NULL if there is no such section. */
+const Elf64_Shdr *elf_section_at(const struct elf *elf, size_t index);
+const Elf64_Shdr *elf_section_named(const struct elf *elf, const char *name);
+
+/* Whether a table of names, which may be NULL, has this one at an offset. */
+bool elf_has_name(const struct elf *elf, const Elf64_Shdr *names, size_t offset, const char *name);
+
 /* The first segment of a type, or NULL. */
 const Elf64_Phdr *elf_segment(const struct elf *elf, uint32_t type);
 const Elf64_Phdr *elf_next_segment(const struct elf *elf, uint32_t type, const Elf64_Phdr *after);

@@ -10,8 +10,6 @@
 enum {
     /* With fewer, the lengths of the calls say more about the work than about the machine. */
     MANY_CALLS = 10,
-    /* Some clocks move in steps of 10 ns or more, which would decide a shorter call. */
-    LEAST_SHORTEST_NS = 2000,
 };
 
 /* The record of a path is one more than the index of its change, or 0. */
@@ -20,8 +18,12 @@ static const struct schema paths_schema = {.noun = "", .record_size = sizeof(siz
 struct comparison *comparison_new(struct arena *arena, struct sides sides, const char *table) {
     struct comparison *comparison = arena_alloc(arena, 1, sizeof *comparison);
     *comparison = (struct comparison){
-        arena, sides, .table = table, .metrics.arena = arena,
-        .busy_ns = arena_alloc(arena, sides.before + sides.after, sizeof(double))};
+        arena,
+        sides,
+        .table = table,
+        .metrics.arena = arena,
+        .busy_ns = arena_alloc(arena, sides.before + sides.after, sizeof(double)),
+        .sizes = arena_alloc(arena, sides.before + sides.after, sizeof(struct job_size))};
     comparison->paths =
         table_new(schema_open(&paths_schema, &comparison->metrics, &comparison->names));
     return comparison;
@@ -54,26 +56,17 @@ static void note(struct comparison *comparison, const struct section *section, u
 /* Only shares of the total come from the histogram, as it is coarse, and lacks untimed calls. */
 static void measure_calls(const struct histogram *lengths, double values[MEASURES]) {
     int64_t median = histogram_percentile(lengths, 50);
-    double tenth = (double)lengths->count / 10;
-    double seen = 0;
     double all = 0;
     double capped = 0;
-    double quiet = 0;
     FOR_EACH (item, lengths->buckets) {
         double ns = (double)histogram_length(lengths, item->key);
         double calls = (double)item->value;
         all += calls * ns;
         capped += calls * MIN(ns, 2 * (double)median);
-        quiet += 10 * MAX(MIN(calls, tenth - seen), 0) * ns;
-        seen += calls;
     }
     values[MEASURE_OUTLIER] = (double)lengths->max_ns - (double)median;
-    if (lengths->min_ns >= LEAST_SHORTEST_NS)
-        values[MEASURE_SHORTEST] = (double)lengths->min_ns * values[MEASURE_CALLS];
-    if (all > 0) {
+    if (all > 0)
         values[MEASURE_CAPPED] = values[MEASURE_TOTAL] * capped / all;
-        values[MEASURE_QUIET] = values[MEASURE_TOTAL] * quiet / all;
-    }
 }
 
 static void note_counters(struct comparison *comparison, const struct section *section,
@@ -92,6 +85,7 @@ static double note_section(struct comparison *comparison, const struct section *
     const struct column *errors[] = {schema_column(schema, "total_error_ns"),
                                      schema_column(schema, "self_error_ns")};
     const struct column *lengths = schema_column_of(schema, UNIT_HISTOGRAM);
+    const struct column *threads = schema_column(schema, "threads");
     const struct table *tree = set_weigh(set);
     uint32_t *paths = arena_alloc(comparison->arena, tree->rows.count, sizeof *paths);
     paths[0] = root;
@@ -109,6 +103,8 @@ static double note_section(struct comparison *comparison, const struct section *
                                    cell_number(own->count)};
         for (size_t i = 0; i < COUNT_OF(errors); i++)
             values[MEASURE_ERROR + i] = cell_number(table_cell(own->table, own->row, errors[i]));
+        if (threads && threads->unit == UNIT_COUNT)
+            values[MEASURE_THREADS] = cell_number(table_cell(own->table, own->row, threads));
         const char *record = table_record(own->table, own->row);
         const struct histogram *calls =
             section->kind == CHANGE_TIMED ? (const void *)(record + lengths->at) : NULL;
@@ -210,6 +206,8 @@ void comparison_add(struct comparison *comparison, const struct topic *const *to
         whole_ns[section->kind] = MAX(whole_ns[section->kind], whole);
     }
     comparison->judges_functions |= whole_ns[CHANGE_TIMED] < whole_ns[CHANGE_SAMPLED] / 2;
+    comparison->sizes[comparison->runs] =
+        (struct job_size){profile->ranks, report->threads_per_rank};
     comparison->busy_ns[comparison->runs++] =
         MAX(MAX(whole_ns[CHANGE_TIMED], whole_ns[CHANGE_SAMPLED]), (double)profile->wall_ns);
 }

@@ -26,12 +26,12 @@ struct section {
 enum measure {
     MEASURE_TOTAL, /* Nanoseconds, or a counter's value. */
     MEASURE_SELF,
-    MEASURE_CALLS,    /* Or a function's samples. */
-    MEASURE_OUTLIER,  /* How much of the total one interrupted call could account for. */
-    MEASURE_CAPPED,   /* The total if no call took over twice the median, or 0 for few calls. */
-    MEASURE_QUIET,    /* The same if all had been like the fastest tenth. */
-    MEASURE_SHORTEST, /* Or like the shortest, which must be long enough for the clock. */
-    MEASURE_ERROR,    /* The error bar of a total that is an estimate, or 0. */
+    MEASURE_CALLS,   /* Or a function's samples. */
+    MEASURE_OUTLIER, /* How much of the total one interrupted call could account for. */
+    MEASURE_CAPPED,  /* The total if no call took over twice the median, or 0 for few calls. */
+    MEASURE_THREADS, /* How many threads the times are the sum of, or 0 if the table does not say.
+                      */
+    MEASURE_ERROR,   /* The error bar of a total that is an estimate, or 0. */
     MEASURE_SELF_ERROR,
     MEASURES
 };
@@ -58,6 +58,8 @@ struct change {
     double chance;               /* That noise would give such a change, or NaN if not tested. */
     double net_ratio;            /* After over before, as that test found it, or NaN. */
     enum verdict verdict;
+    bool fails;         /* It is clearly slower, even if it is called new. */
+    size_t runs_needed; /* On each side, to tell it from the noise. 0 if that does not apply. */
 };
 
 /* These are in millionths, as the options have them. */
@@ -73,8 +75,6 @@ struct gate {
 enum basis {
     BASIS_SELF,
     BASIS_CAPPED,
-    BASIS_QUIET,
-    BASIS_SHORTEST,
     BASIS_SAMPLES,
     BASES
 };
@@ -82,6 +82,11 @@ enum basis {
 /* The median of fewer rows than this could be the one that changed. */
 enum {
     LEAST_REFERENCES = 3
+};
+
+struct job_size {
+    int64_t ranks;
+    int64_t threads; /* Of each. */
 };
 
 struct comparison {
@@ -100,7 +105,8 @@ struct comparison {
     double *busy_ns;         /* For each run, the time that shares are of. */
     double least_ns;         /* A smaller change is minor. */
     double *factors[BASES];  /* How much longer than usual each run took. NULL if unknown. */
-    bool *alike;             /* Which runs were equally calm at their best. NULL if too few. */
+    struct job_size *sizes;  /* Of each run. */
+    const char *per;         /* "rank" or "thread" if the times are averages, or else NULL. */
     bool judges_functions;   /* The regions cover too little of the run. */
     double machine_slowdown; /* Under `relative`, the factor that was taken out. */
     size_t regressions;
@@ -118,10 +124,11 @@ bool comparison_has_verdicts(const struct comparison *comparison);
 
 void comparison_judge(struct comparison *comparison, struct gate gate);
 
-/* A step of that: sets `factors` and `alike`, from the rows with more self time than `least_ns`. */
+/* A step of that: sets `factors`, from the rows with more self time than `least_ns`. */
 void comparison_gauge_machine(struct comparison *comparison, double least_ns);
 
-/* Another, if the sides suffice: gives their verdicts to the changes that are clear. */
+/* Another: gives their verdicts to the changes that are clear, if the sides suffice, and says how
+ * many runs the others need. */
 void comparison_test(struct comparison *comparison);
 
 bool change_is_judged(const struct comparison *comparison, const struct change *change);
@@ -140,7 +147,10 @@ double change_doubt(const struct change *change);
 /* The measure that a change is judged by. */
 enum measure change_measure(const struct change *change);
 
-/* After less before, and that as a share of before (NaN if that is 0). */
+/* Whether it had next to no time before, so that a percentage would be absurd. */
+bool change_is_new(const struct change *change);
+
+/* After less before, and that as a share of before (NaN if that is 0, or if it is new). */
 double change_amount(const struct change *change, enum measure measure);
 double change_ratio(const struct change *change);
 

@@ -7,38 +7,21 @@
 
 #define SIGNIFICANT 0.05
 
-/* The share of a total that its capped or quiet time must be, to speak for it. */
+/* The share of a total that its capped time must be, to speak for it. */
 #define LEAST_PART 0.1
 
 /* One side is busier than the other if by this much, and by no greater chance than this. */
 #define LEAST_BUSIER 0.1
 #define BUSIER_CHANCE 0.005
 
-enum method {
-    DIRECT,
-    ADJUSTED,
-    MATCHED
-};
-
-/* The ways to look at a row. The first is the plain comparison of its whole time. */
-static const struct view {
-    enum measure part; /* MEASURE_TOTAL stands for the whole time, which is a function's own. */
-    enum method method;
-    double coarseness; /* How far the measure may be out. */
-    double unevenness; /* The share of a machine's slowdown by which regions may differ in it. */
-} views[] = {
-    {MEASURE_TOTAL, DIRECT, 0, 0.15},
-    {MEASURE_TOTAL, ADJUSTED, 0, 0.15},
-    {MEASURE_CAPPED, ADJUSTED, 0, 0.15},
-    /* This comes from few buckets, and a slower machine may spare short calls altogether. */
-    {MEASURE_QUIET, DIRECT, 0.032, 1},
-    {MEASURE_SHORTEST, MATCHED, 0, 0},
-};
+/* The share of a machine's slowdown by which regions may differ in it. */
+#define UNEVENNESS 0.15
 
 /* Rises are of the logarithm of a time. */
 struct test {
     struct change *change;
-    const struct view *view;
+    enum measure measure;
+    bool is_adjusted; /* For the machine's speed. Such a test follows the row's direct one. */
     struct contrast contrast;
     double face;   /* The rise before it was adjusted. */
     double margin; /* What is let off before the threshold applies. */
@@ -46,16 +29,8 @@ struct test {
 
 typedef ARRAY(struct test) test_list;
 
-/* From the best run before to the best run after, with the machine's part left in. */
-static double rise_of_best(struct sides sides, const double *net, const double *machine) {
-    double best[] = {INFINITY, INFINITY};
-    for (size_t run = 0; run < sides.before + sides.after; run++)
-        best[run >= sides.before] = MIN(best[run >= sides.before], net[run] + machine[run]);
-    return best[1] - best[0];
-}
-
 static struct test test_of(const struct comparison *comparison, struct change *change,
-                           const struct view *view, enum measure measure) {
+                           enum measure measure, bool is_adjusted) {
     struct sides sides = comparison->sides;
     size_t runs = sides.before + sides.after;
     const double *factors = change_factors(comparison, change, measure);
@@ -65,20 +40,19 @@ static struct test test_of(const struct comparison *comparison, struct change *c
         logs[run] = libm()->log(MAX(change->values[measure][run], 1));
         machine[run] = factors ? libm()->log(factors[run]) : 0;
     }
-    struct test test = {change, view, .margin = view->coarseness};
+    struct test test = {change, measure, is_adjusted, .face = rise_of(sides, logs)};
     if (comparison->gate.relative)
-        test.margin += view->unevenness * fabs(rise_of(sides, machine));
-    test.face = rise_of(sides, logs);
-    for (size_t run = 0; view->method != DIRECT && !comparison->gate.relative && run < runs; run++)
+        test.margin = UNEVENNESS * fabs(rise_of(sides, machine));
+    for (size_t run = 0; is_adjusted && !comparison->gate.relative && run < runs; run++)
         logs[run] -= machine[run];
-    if (view->method == ADJUSTED) {
+    if (is_adjusted) {
         test.contrast = contrast_adjusted(sides, logs, machine);
-    } else if (view->method == MATCHED) {
-        test.contrast = contrast_matched(comparison->arena, sides, logs, comparison->alike);
-        test.face = rise_of_best(sides, logs, machine);
-    } else {
+    } else if (sides_suffice(sides)) {
         test.contrast = contrast_direct(comparison->arena, sides, logs);
         test.face = test.contrast.rise;
+    } else {
+        /* What is assumed is the gap between two runs, which is about two deviations. */
+        test.contrast = (struct contrast){test.face, .noise = (double)comparison->gate.noise / 2e6};
     }
     arena_free(logs);
     return test;
@@ -111,17 +85,14 @@ static bool speaks(struct sides sides, const struct change *change, enum measure
            change->typical[part][1] > total[1] * LEAST_PART;
 }
 
-static void add_tests(const struct comparison *comparison, struct change *change, bool parts,
+static void add_tests(const struct comparison *comparison, struct change *change, bool caps,
                       test_list *tests) {
-    for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
-        bool whole = view->part == MEASURE_TOTAL;
-        enum measure measure = whole ? change_measure(change) : view->part;
-        if ((view->method == ADJUSTED && !change_factors(comparison, change, measure)) ||
-            (view->method == MATCHED && !comparison->alike))
-            continue;
-        if (whole || (parts && speaks(comparison->sides, change, measure)))
-            *ARRAY_PUSH(comparison->arena, *tests) = test_of(comparison, change, view, measure);
-    }
+    enum measure measure = change_measure(change);
+    *ARRAY_PUSH(comparison->arena, *tests) = test_of(comparison, change, measure, false);
+    if (caps && speaks(comparison->sides, change, MEASURE_CAPPED))
+        measure = MEASURE_CAPPED;
+    if (sides_suffice(comparison->sides) && change_factors(comparison, change, measure))
+        *ARRAY_PUSH(comparison->arena, *tests) = test_of(comparison, change, measure, true);
 }
 
 /* 1 or -1 if this is a change up or down that is worth a verdict, and else 0. */
@@ -141,29 +112,43 @@ static bool rules_out(const struct comparison *comparison, struct contrast whole
            SIGNIFICANT;
 }
 
+static void note_runs_needed(const struct comparison *comparison, const struct test *test,
+                             size_t tests) {
+    struct sides sides = comparison->sides;
+    size_t *needed = &test->change->runs_needed;
+    if (!way_of(comparison, test, test->contrast.rise))
+        return;
+    size_t runs = runs_needed(fabs(test->contrast.rise) - test->margin,
+                              MAX(test->contrast.noise, 1e-3), SIGNIFICANT / (double)tests);
+    runs = MAX(runs, MIN(sides.before, sides.after) + 1);
+    *needed = *needed ? MIN(*needed, runs) : runs;
+}
+
 void comparison_test(struct comparison *comparison) {
     if (!libm())
         arena_fail(comparison->arena, ENOENT, "cannot load libm, which the statistics need");
-    bool parts = !comparison->gate.relative || !is_one_side_busier(comparison);
+    bool suffice = sides_suffice(comparison->sides);
+    bool caps = suffice && (!comparison->gate.relative || !is_one_side_busier(comparison));
     test_list tests = {0};
     FOR_EACH (change, comparison->changes) {
         const double *times = change->typical[change_measure(change)];
         if (change_is_judged(comparison, change) && change->seen[0] && change->seen[1] &&
             MAX(times[0], times[1]) >= comparison->least_ns)
-            add_tests(comparison, change, parts, &tests);
+            add_tests(comparison, change, caps, &tests);
     }
     struct contrast whole = {0};
     FOR_EACH (test, tests) {
         struct change *change = test->change;
-        if (test->view == views)
+        note_runs_needed(comparison, test, tests.count);
+        if (!test->is_adjusted)
             whole = test->contrast;
         double rise = test->contrast.rise;
         int way = way_of(comparison, test, rise);
-        if (way != way_of(comparison, test, test->face) ||
+        if (!suffice || way != way_of(comparison, test, test->face) ||
             (way && rules_out(comparison, whole, way)))
             continue;
         /* Totals are so noisy that a rise within the margin would often pass the threshold. */
-        double excess = fabs(rise) - (test->view->part == MEASURE_TOTAL ? test->margin : 0);
+        double excess = fabs(rise) - (test->measure == MEASURE_CAPPED ? 0 : test->margin);
         double chance = contrast_chance(test->contrast, excess) * (double)tests.count;
         bool clear = way && chance <= SIGNIFICANT;
         /* The row shows its surest test, of those that give a verdict if any does. */

@@ -21,6 +21,7 @@ struct changed {
     double ratio;
     double net_ratio;
     double chance;
+    int64_t runs_needed;
     int64_t estimated;
     const char *verdict;
 };
@@ -73,6 +74,9 @@ static GETTER(get_shown) {
 static GETTER(get_verdict) {
     const struct change *change = change_at(at);
     const char *word = ((const struct changed *)at->record)->verdict;
+    if (change->runs_needed)
+        return cell_text(arena_format(at->table->schema->arena, "%s (needs %zu runs)", word,
+                                      change->runs_needed));
     if (!has_net(change))
         return cell_text(change->verdict == VERDICT_SAME ? NULL : word);
     return cell_text(arena_format(at->table->schema->arena, "%s (%s%+.1f%% net)", word,
@@ -92,9 +96,7 @@ static const char *label(const struct cursor *at) {
 
 static enum paint paint(const struct cursor *at) {
     enum verdict verdict = change_at(at)->verdict;
-    return verdict == VERDICT_SLOWER   ? PAINT_HOT
-           : verdict == VERDICT_FASTER ? PAINT_BAR
-                                       : PAINT_NONE;
+    return change_at(at)->fails ? PAINT_HOT : verdict == VERDICT_FASTER ? PAINT_BAR : PAINT_NONE;
 }
 
 #define CHANGED(field) .at = offsetof(struct changed, field)
@@ -121,6 +123,7 @@ static const struct column columns[] = {
     FIGURE("self_error_after", sides[MEASURE_SELF_ERROR][1]),
     FIGURE("net_ratio", net_ratio),
     FIGURE("p_value", chance),
+    {"runs_needed", NULL, UNIT_NUMBER, CHANGED(runs_needed), OPTIONAL | NO_CSV},
     {"estimated", NULL, UNIT_FLAG, CHANGED(estimated)},
     {"verdict", NULL, UNIT_TEXT, CHANGED(verdict)},
     SHOWN("before", UNIT_COUNT, SHOWN_BEFORE, 0),
@@ -147,6 +150,7 @@ static struct changed changed_of(const struct comparison *comparison, const stru
         1 + change_ratio(change),
         change->net_ratio,
         change->chance,
+        change->runs_needed ? (int64_t)change->runs_needed : ABSENT,
         has_estimate(change, MEASURE_TOTAL) || has_estimate(change, MEASURE_SELF),
         verdicts[change->verdict]};
     bool counts = section->schema->count && change->kind != CHANGE_SAMPLED && !section->of_counters;
@@ -200,13 +204,30 @@ static struct table *table_of(struct comparison *comparison, const struct sectio
     return table;
 }
 
+static const char *size_text(struct arena *arena, struct job_size size, const char *per) {
+    const char *ranks = arena_format(arena, "%s rank%s", COUNT(size.ranks), PLURAL(size.ranks));
+    return strcmp(per, "rank") == 0 ? ranks
+                                    : arena_format(arena, "%s of %s thread%s", ranks,
+                                                   COUNT(size.threads), PLURAL(size.threads));
+}
+
 static note_list heading_of(const struct comparison *comparison) {
     struct arena *arena = comparison->arena;
     struct sides sides = comparison->sides;
     note_list notes = {0};
     size_t unclear = 0;
-    FOR_EACH (change, comparison->changes)
-        unclear += change->verdict == VERDICT_NOISE && change_ratio(change) > 0;
+    size_t needed = 0;
+    FOR_EACH (change, comparison->changes) {
+        if (change->verdict == VERDICT_NOISE && change_ratio(change) > 0) {
+            unclear++;
+            needed = MAX(needed, change->runs_needed);
+        }
+    }
+    if (comparison->per)
+        NOTE(arena, notes, PAINT_WARNING,
+             "The runs differ in size: %s before, and %s after. Times are for each %s.",
+             size_text(arena, comparison->sizes[0], comparison->per),
+             size_text(arena, comparison->sizes[sides.before], comparison->per), comparison->per);
     const char *claim = "Nothing that matters is clearly";
     if (comparison->regressions)
         claim = arena_format(arena, "%zu %s", comparison->regressions,
@@ -218,9 +239,10 @@ static note_list heading_of(const struct comparison *comparison) {
          comparison_has_verdicts(comparison) ? claim : "These are not times, and get no verdict",
          sides.after, PLURAL(sides.after), sides.before);
     if (unclear)
-        NOTE(arena, notes, PAINT_NONE,
-             "%zu %s by more than that, but within the noise; more runs would tell.", unclear,
-             unclear == 1 ? "row rose" : "rows rose");
+        NOTE(arena, notes, PAINT_NONE, "%zu %s by more than that, but within the noise; %s.",
+             unclear, unclear == 1 ? "row rose" : "rows rose",
+             needed ? arena_format(arena, "about %zu runs a side would tell", needed)
+                    : "what is left of that without the noise is too small to matter");
     if (comparison->gate.relative)
         NOTE(arena, notes, PAINT_NONE,
              "The later runs took %.2f times as long all round, which is taken out.",
@@ -260,6 +282,10 @@ static void write_json(const struct comparison *comparison, struct table *const 
     json_whole(&json, "runs_before", (int64_t)comparison->sides.before);
     json_whole(&json, "runs_after", (int64_t)comparison->sides.after);
     json_whole(&json, "regressions", (int64_t)comparison->regressions);
+    if (comparison->per)
+        json_text(&json, "times_per", comparison->per, false);
+    else
+        json_null(&json, "times_per");
     json_real(&json, "machine_slowdown",
               comparison->gate.relative ? comparison->machine_slowdown : NAN);
     json_texts(&json, "warnings", comparison->warnings.items, comparison->warnings.count, true);

@@ -1,4 +1,4 @@
-/* Three t tests: on trimmed means (Yuen and Dixon), with a covariate, and on chosen runs. */
+/* Two t tests: on trimmed means (Yuen and Dixon), and with a covariate. */
 #include "reader/compare/significance.h"
 
 #include "base/libm.h"
@@ -12,13 +12,9 @@
 /* Added to the covariate's sum of squares, so that runs which hardly differ give a slope near 0. */
 #define RIDGE 0.01
 
-/* Too few runs are alike to show their noise. It is taken to be this much more than they show, and
- * to be known as well as from MATCHED_FREEDOM further runs. */
-#define MATCHED_NOISE 0.015
-
 enum {
     LEAST_RUNS = 3,
-    MATCHED_FREEDOM = 4,
+    MOST_RUNS = 1000,
 };
 
 struct trimmed {
@@ -74,7 +70,8 @@ bool sides_suffice(struct sides sides) {
 /* `weight` times the variance of one run is that of the rise. */
 static struct contrast contrast_of(double rise, double scatter, size_t freedom, double weight) {
     double variance = scatter / (double)freedom + LEAST_NOISE * LEAST_NOISE;
-    return (struct contrast){rise, libm()->sqrt(variance * weight), freedom};
+    return (struct contrast){rise, libm()->sqrt(variance * weight), freedom,
+                             libm()->sqrt(variance)};
 }
 
 struct contrast contrast_direct(struct arena *arena, struct sides sides, const double *logs) {
@@ -104,27 +101,6 @@ struct contrast contrast_adjusted(struct sides sides, const double *logs, const 
                        1 / (double)sides.before + 1 / (double)sides.after + shift * shift / spread);
 }
 
-struct contrast contrast_matched(struct arena *arena, struct sides sides, const double *logs,
-                                 const bool *chosen) {
-    double *kept = arena_alloc(arena, sides.before + sides.after, sizeof *kept);
-    struct sides few = {0};
-    for (size_t run = 0; run < sides.before + sides.after; run++) {
-        if (!chosen[run])
-            continue;
-        kept[few.before + few.after] = logs[run];
-        ++*(run < sides.before ? &few.before : &few.after);
-    }
-    size_t freedom = few.before + few.after - 2;
-    double variance =
-        scatter_within(few, kept, kept) / (double)freedom + MATCHED_NOISE * MATCHED_NOISE;
-    struct contrast contrast = {
-        rise_of(few, kept),
-        libm()->sqrt(variance * (1 / (double)few.before + 1 / (double)few.after)),
-        freedom + MATCHED_FREEDOM};
-    arena_free(kept);
-    return contrast;
-}
-
 /* For whole degrees of freedom, Student's distribution is a finite series in the cosine of the
  * angle whose tangent is t over their root. */
 double contrast_chance(struct contrast contrast, double excess) {
@@ -140,4 +116,19 @@ double contrast_chance(struct contrast contrast, double excess) {
     }
     sum *= tangent * cosine;
     return MAX(1 - (odd ? (libm()->atan(tangent) + sum) * M_2_PI : sum), 0) / 2;
+}
+
+/* The rise that a test sees is this many errors short of the true one, once in five times. */
+#define BAD_LUCK 0.84
+
+size_t runs_needed(double rise, double noise, double chance) {
+    size_t runs = LEAST_RUNS;
+    for (; runs < MOST_RUNS; runs += 1 + runs / 20) {
+        size_t kept = runs - runs / 5;
+        struct contrast contrast = {rise, noise * libm()->sqrt(2 / (double)kept), 2 * kept - 2,
+                                    noise};
+        if (contrast_chance(contrast, rise - BAD_LUCK * contrast.error) <= chance)
+            break;
+    }
+    return MIN(runs, MOST_RUNS);
 }

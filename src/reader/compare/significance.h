@@ -17,6 +17,7 @@ struct contrast {
     double rise;
     double error;
     size_t freedom;
+    double noise; /* The standard deviation of one run. */
 };
 
 void sort_values(double *values, size_t count);
@@ -37,9 +38,9 @@ struct contrast contrast_direct(struct arena *arena, struct sides sides, const d
 /* The difference of their means, less what the covariate `machine` accounts for. */
 struct contrast contrast_adjusted(struct sides sides, const double *logs, const double *machine);
 
-/* The difference of the means of the `chosen` runs: three or more, and some of each side. */
-struct contrast contrast_matched(struct arena *arena, struct sides sides, const double *logs,
-                                 const bool *chosen);
-
 /* The chance that noise alone would make the rise come out more than `excess` above the truth. */
 double contrast_chance(struct contrast contrast, double excess);
+
+/* How many runs a side would show such a rise with that chance, in four comparisons out of five.
+ * It stops at 1000. */
+size_t runs_needed(double rise, double noise, double chance);

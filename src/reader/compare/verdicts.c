@@ -13,9 +13,16 @@ double change_amount(const struct change *change, enum measure measure) {
     return change->typical[measure][1] - change->typical[measure][0];
 }
 
+bool change_is_new(const struct change *change) {
+    const double *times = change->typical[change_measure(change)];
+    return change->kind != CHANGE_AMOUNT && times[1] > 100 * times[0];
+}
+
 double change_ratio(const struct change *change) {
     double before = fabs(change->typical[change_measure(change)][0]);
-    return before > 0 ? change_amount(change, change_measure(change)) / before : NAN;
+    return before > 0 && !change_is_new(change)
+               ? change_amount(change, change_measure(change)) / before
+               : NAN;
 }
 
 bool change_is_estimate(const struct change *change, enum measure measure, bool after) {
@@ -25,6 +32,34 @@ bool change_is_estimate(const struct change *change, enum measure measure, bool 
 double change_doubt(const struct change *change) {
     const double *errors = change->typical[MEASURE_ERROR];
     return (errors[0] + errors[1]) / MAX(change->typical[MEASURE_TOTAL][0], 1);
+}
+
+static bool is_same_size(struct job_size a, struct job_size b) {
+    return a.ranks == b.ranks && a.threads == b.threads;
+}
+
+/* Sums over more ranks or threads would look slower. */
+static void average_if_sizes_differ(struct comparison *comparison) {
+    struct sides sides = comparison->sides;
+    const struct job_size *sizes = comparison->sizes;
+    size_t runs = sides.before + sides.after;
+    for (size_t run = 0; run < runs; run++)
+        if (!is_same_size(sizes[run], sizes[run < sides.before ? 0 : sides.before]))
+            return;
+    if (is_same_size(sizes[0], sizes[sides.before]))
+        return;
+    comparison->per = sizes[0].threads > 1 || sizes[sides.before].threads > 1 ? "thread" : "rank";
+    for (size_t run = 0; run < runs; run++) {
+        double all = (double)MAX(sizes[run].ranks * sizes[run].threads, 1);
+        comparison->busy_ns[run] /= all;
+        FOR_EACH (change, comparison->changes) {
+            double own = change->values[MEASURE_THREADS][run];
+            bool is_sum = change->kind != CHANGE_AMOUNT && !change->section->schema->single;
+            for (enum measure i = 0; is_sum && i < MEASURES; i++)
+                if (i != MEASURE_OUTLIER && (i != MEASURE_CALLS || change->kind != CHANGE_SAMPLED))
+                    change->values[i][run] /= own > 0 ? own : all;
+        }
+    }
 }
 
 static void summarise(struct comparison *comparison) {
@@ -93,7 +128,8 @@ static bool is_beyond_assumed_noise(const struct comparison *comparison,
     /* Three standard deviations of the difference of two counts of samples. */
     const double *samples = change->typical[MEASURE_CALLS];
     double more = samples[1] - samples[0];
-    if (change->kind == CHANGE_SAMPLED && more * more < 9 * (samples[0] + samples[1]))
+    if (change->kind == CHANGE_SAMPLED && !comparison->per &&
+        more * more < 9 * (samples[0] + samples[1]))
         return false;
     return slow > fast * (1 + (double)comparison->gate.noise / 1e6);
 }
@@ -135,17 +171,24 @@ void comparison_judge(struct comparison *comparison, struct gate gate) {
     comparison->gate = gate;
     FOR_EACH (change, comparison->changes)
         change->chance = change->net_ratio = NAN;
+    average_if_sizes_differ(comparison);
     summarise(comparison);
     comparison->least_ns = share_of_run(comparison, (double)gate.least_share / 1e6);
     comparison_gauge_machine(comparison, share_of_run(comparison, 0.01));
     if (gate.relative)
         take_out_the_machine(comparison);
-    if (sides_suffice(comparison->sides))
-        comparison_test(comparison);
+    comparison_test(comparison);
     FOR_EACH (change, comparison->changes) {
         if (!change->verdict)
             change->verdict = verdict_of(comparison, change);
-        comparison->regressions += change->verdict == VERDICT_SLOWER;
+        change->fails = change->verdict == VERDICT_SLOWER;
+        comparison->regressions += change->fails;
+        if (change_is_new(change)) {
+            change->verdict = VERDICT_NEW;
+            change->net_ratio = NAN;
+        }
+        if (change->verdict != VERDICT_NOISE)
+            change->runs_needed = 0;
     }
     if (comparison->changes.count)
         qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),

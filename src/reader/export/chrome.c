@@ -88,6 +88,9 @@ static void put_timed(struct chrome *chrome, const struct event *event, char pha
         /* "bp" ties an end to the call around it, and not to the next one. */
         at = APPEND(at, ",\"cat\":\"arrow\",\"bp\":\"e\",\"id\":");
         at = append_decimal(at, (int64_t)event->arrow);
+        if (event->message)
+            at = APPEND(append_decimal(APPEND(at, ",\"args\":{\"bytes\":"), event->message->bytes),
+                        "}");
     } else if (event->kind == EVENT_END && event->cut) {
         at = APPEND(at, ",\"args\":{\"cut\":true}");
     }
@@ -113,6 +116,8 @@ static void put_event(void *writer, const struct event *event) {
     case EVENT_ARROW_START:
     case EVENT_ARROW_END:
         put_timed(writer, event, phases[event->kind]);
+        break;
+    case EVENT_MESSAGE:
         break;
     }
 }

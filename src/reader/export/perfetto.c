@@ -44,6 +44,7 @@ enum {
     TRACK_EVENT_TERMINATING_FLOW_IDS = 48,
 
     ANNOTATION_BOOL_VALUE = 2,
+    ANNOTATION_UINT_VALUE = 3,
     ANNOTATION_NAME = 10,
 
     INTERNED_EVENT_NAMES = 2,
@@ -187,16 +188,13 @@ static const struct piece *interned(struct perfetto *perfetto, uint32_t name) {
 
 /* Joins ready-made pieces, so that only the time and a counter's value are encoded each time. */
 ALWAYS_INLINE void put_timed(struct perfetto *perfetto, const struct event *event, enum type type,
-                             const struct piece *track, const struct piece *detail,
-                             const struct piece *flow) {
+                             const struct piece *track, const struct piece *detail) {
     char *packet_length =
         append_piece(sink_room(perfetto->sink, EVENT_PACKET_SIZE), &perfetto->packet_tag);
     char *event_length = append_piece(packet_length + 1, &perfetto->event_tag);
     char *at = append_piece(append_piece(event_length + 1, &perfetto->types[type]), track);
     if (detail)
         at = append_piece(at, detail);
-    if (flow)
-        at = append_piece(at, flow);
     if (type == TYPE_COUNTER)
         at = append_varint(at, (uint64_t)event->total);
     *event_length = (char)(at - event_length - 1);
@@ -209,13 +207,25 @@ ALWAYS_INLINE void put_timed(struct perfetto *perfetto, const struct event *even
 /* Flows join slices, so each end is an instant of its own. */
 static NOINLINE void put_arrow(struct perfetto *perfetto, const struct event *event,
                                const struct lane *lane) {
-    struct piece detail = *interned(perfetto, event->name);
-    message_fixed(&perfetto->inner,
+    uint64_t name = (uint64_t)event->name + 1;
+    interned(perfetto, event->name);
+    struct message *fields = &perfetto->outer;
+    message_number(fields, TRACK_EVENT_TYPE, TYPE_INSTANT);
+    message_number(fields, TRACK_EVENT_TRACK_UUID, lane->uuid);
+    message_number(fields, TRACK_EVENT_NAME_IID, name);
+    message_fixed(fields,
                   event->kind == EVENT_ARROW_START ? TRACK_EVENT_FLOW_IDS
                                                    : TRACK_EVENT_TERMINATING_FLOW_IDS,
                   event->arrow);
-    struct piece flow = message_piece(&perfetto->inner);
-    put_timed(perfetto, event, TYPE_INSTANT, &lane->track, &detail, &flow);
+    if (event->message) {
+        message_text(&perfetto->inner, ANNOTATION_NAME, "bytes");
+        message_number(&perfetto->inner, ANNOTATION_UINT_VALUE, (uint64_t)event->message->bytes);
+        message_nest(fields, TRACK_EVENT_ANNOTATIONS, &perfetto->inner);
+    }
+    message_number(&perfetto->packet, PACKET_TIMESTAMP, (uint64_t)MAX(event->time_ns, 0));
+    message_number(&perfetto->packet, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
+    message_nest(&perfetto->packet, PACKET_TRACK_EVENT, fields);
+    put_packet(perfetto);
 }
 
 static void put_event(void *writer, const struct event *event) {
@@ -229,23 +239,23 @@ static void put_event(void *writer, const struct event *event) {
         free_lane(lane);
         break;
     case EVENT_BEGIN:
-        put_timed(perfetto, event, TYPE_BEGIN, &lane->track, interned(perfetto, event->name), NULL);
+        put_timed(perfetto, event, TYPE_BEGIN, &lane->track, interned(perfetto, event->name));
         break;
     case EVENT_END:
-        put_timed(perfetto, event, TYPE_END, &lane->track, event->cut ? &perfetto->cut : NULL,
-                  NULL);
+        put_timed(perfetto, event, TYPE_END, &lane->track, event->cut ? &perfetto->cut : NULL);
         break;
     case EVENT_COUNTER:
         put_timed(perfetto, event, TYPE_COUNTER, counter_track(perfetto, lane, event->name),
-                  &perfetto->value_tag, NULL);
+                  &perfetto->value_tag);
         break;
     case EVENT_ARROW_START:
     case EVENT_ARROW_END:
         put_arrow(perfetto, event, lane);
         break;
     case EVENT_MARK:
-        put_timed(perfetto, event, TYPE_INSTANT, &lane->track, interned(perfetto, event->name),
-                  NULL);
+        put_timed(perfetto, event, TYPE_INSTANT, &lane->track, interned(perfetto, event->name));
+        break;
+    case EVENT_MESSAGE:
         break;
     }
 }

@@ -21,9 +21,10 @@ static void on_progress(void *data, double share) {
 void export_walk(struct exporter *exporter, void (*put)(void *writer, const struct event *event),
                  void *writer) {
     struct walk walk = {exporter, put, .writer = writer};
-    timeline_walk(
-        exporter->profile, &exporter->selection,
-        &(struct visitor){on_event, exporter->progress ? on_progress : NULL, &walk, true, true});
+    bool is_otf2 = exporter->folder;
+    timeline_walk(exporter->profile, &exporter->selection,
+                  &(struct visitor){on_event, exporter->progress ? on_progress : NULL, &walk,
+                                    .arrows = !is_otf2, .samples = !is_otf2, .messages = is_otf2});
     if (!walk.any)
         PROFILE_WARN(exporter->profile, "the export is empty: no event was selected");
 }

@@ -121,7 +121,8 @@ static char *text_of(const struct grid *grid, const struct grid_line *entry,
     if (column->unit == UNIT_TEXT)
         return column->flags & ESCAPED ? arena_format(arena, "%s", cell.text)
                                        : name_shown(arena, cell.text, room);
-    char *text = path_joined(arena, cell.list, LONGEST_PATH, room);
+    char *text = column->flags & PAIRS ? list_joined(arena, cell.list, room)
+                                       : path_joined(arena, cell.list, LONGEST_PATH, room);
     cell_free(column, cell);
     return text;
 }

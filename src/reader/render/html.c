@@ -8,13 +8,9 @@ static void put_notes(const char *key, note_list notes, struct json *json) {
     json_close(json, ']');
 }
 
-/* page/types.d.ts describes these. */
-static void put_extras(struct report *report, struct json *json) {
-    for (size_t i = 0; report->topics[i]; i++)
-        if (report->topics[i]->draw)
-            report->topics[i]->draw(report, report->states.items[i], json);
+void render_page_tables(struct table *const *tables, size_t count, struct json *json) {
     json_open(json, "tables", '[');
-    FOR_EACH (table, report->tables) {
+    for (struct table *const *table = tables; table < tables + count; table++) {
         const struct schema *schema = (*table)->schema;
         if (!schema->tab || !(table_has_rows(*table) || (*table)->notes.count))
             continue;
@@ -29,16 +25,31 @@ static void put_extras(struct report *report, struct json *json) {
     json_close(json, ']');
 }
 
-void render_html(struct report *report, const struct table_set *set, FILE *stream) {
-    struct json json = {stream, .in_html = true};
+struct json page_begin(FILE *stream) {
     fputs((const char *)html_page, stream);
     fputs("<script type=\"application/json\" id=\"report\">\n", stream);
+    return (struct json){stream, .in_html = true};
+}
+
+void page_begin_extras(struct json *json) {
+    fputs("</script>\n<script type=\"application/json\" id=\"extras\">\n", json->stream);
+}
+
+void page_end(struct json *json) {
+    fputs("</script>\n</body>\n</html>\n", json->stream);
+}
+
+void render_html(struct report *report, const struct table_set *set, FILE *stream) {
+    struct json json = page_begin(stream);
     render_json(report, set, &json);
     if (!set) {
-        fputs("</script>\n<script type=\"application/json\" id=\"extras\">\n", stream);
+        page_begin_extras(&json);
         json_open(&json, NULL, '{');
-        put_extras(report, &json);
+        for (size_t i = 0; report->topics[i]; i++)
+            if (report->topics[i]->draw)
+                report->topics[i]->draw(report, report->states.items[i], &json);
+        render_page_tables(report->tables.items, report->tables.count, &json);
         json_close(&json, '}');
     }
-    fputs("</script>\n</body>\n</html>\n", stream);
+    page_end(&json);
 }

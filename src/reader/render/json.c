@@ -37,6 +37,15 @@ static void put_numbers(const char *key, const char *ranges, struct json *json) 
     json_close(json, ']');
 }
 
+static void put_pairs(struct arena *arena, const char *key, text_list pairs, struct json *json) {
+    json_open(json, key, '{');
+    FOR_EACH (pair, pairs) {
+        size_t length = strcspn(*pair, "=");
+        json_text(json, arena_copy(arena, *pair, length), *pair + length + 1, false);
+    }
+    json_close(json, '}');
+}
+
 static void put_cell(const struct schema *schema, const char *key, const struct column *column,
                      struct cell cell, struct json *json) {
     if (!cell.present) {
@@ -52,6 +61,8 @@ static void put_cell(const struct schema *schema, const char *key, const struct 
         json_close(json, '}');
     } else if (column->flags & RANGES) {
         put_numbers(key, cell.text, json);
+    } else if (column->flags & PAIRS) {
+        put_pairs(schema->arena, key, cell.list, json);
     } else if (column->unit == UNIT_TEXT) {
         json_text(json, key, cell.text, column->flags & ESCAPED);
     } else if (column->unit > UNIT_TEXT) {
@@ -158,7 +169,7 @@ static void put_column(const struct schema *schema, const struct column *column,
         json_text(json, "group", column->group, false);
     if (column->title || column->flags & (IDENTIFIES | METRIC))
         json_text(json, "title", column->title ? column->title : "", false);
-    json_text(json, "unit", units[column->unit], false);
+    json_text(json, "unit", column->flags & PAIRS ? "labels" : units[column->unit], false);
     json_text(json, "help", column->help, false);
     if (column == schema_column(schema, schema->total))
         json_flag(json, "weighs", true);

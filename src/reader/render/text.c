@@ -38,7 +38,10 @@ void render_warnings(const struct texts *warnings, const struct terminal *termin
 }
 
 /* Lines break at spaces, but not between a number and its unit. */
-static void put_wrapped(struct arena *arena, const struct terminal *terminal, const char *text) {
+void render_claim(struct arena *arena, const char *text, const struct terminal *terminal) {
+    terminal_paint(terminal, PAINT_HOT);
+    fputs(unicode_or("▸ ", "* "), terminal->stream);
+    terminal_paint(terminal, PAINT_NONE);
     int room = (terminal->columns ? terminal->columns : USUAL_COLUMNS) - 2;
     for (int used = 0; *text; text += *text == ' ') {
         size_t length = strcspn(text, " ");
@@ -58,12 +61,8 @@ void render_findings(const struct table *findings, const struct terminal *termin
     const struct column *text = schema_column(findings->schema, "text");
     struct view view = view_of(findings, false);
     render_notes(findings->heading, terminal);
-    FOR_EACH (line, view.lines) {
-        terminal_paint(terminal, PAINT_HOT);
-        fputs(unicode_or("▸ ", "* "), terminal->stream);
-        terminal_paint(terminal, PAINT_NONE);
-        put_wrapped(findings->schema->arena, terminal, table_cell(findings, line->row, text).text);
-    }
+    FOR_EACH (line, view.lines)
+        render_claim(findings->schema->arena, table_cell(findings, line->row, text).text, terminal);
     fputs(findings->heading.count || view.lines.count ? "\n" : "", terminal->stream);
 }
 
@@ -99,6 +98,8 @@ static const struct table *turned(const struct table *table) {
         if (cell.present && column->unit <= UNIT_FLAG)
             value = arena_format(own->arena, "%s",
                                  ESTIMATE(cell_number(cell), column->unit, cell.estimated));
+        else if (cell.present && column->unit == UNIT_LIST)
+            value = list_joined(own->arena, cell.list, WIDEST_STEP);
         else if (cell.present)
             value = column->unit == UNIT_TEXT ? name_shown(own->arena, cell.text, USUAL_COLUMNS)
                                               : path_joined(own->arena, cell.list, 4, WIDEST_STEP);

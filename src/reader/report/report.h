@@ -41,7 +41,8 @@ struct report {
     int64_t thread_time_ns;
     int64_t working_threads;
     int64_t idle_threads;
-    bool is_overview; /* The text is to fit one screen. */
+    int64_t threads_per_rank; /* From the run's description. */
+    bool is_overview;         /* The text is to fit one screen. */
     note_list heading;
     note_list footer;
 };

@@ -50,6 +50,7 @@ enum column_flag {
     TIMED = 1 << 7,         /* Samples do not measure it. */
     NULL_IF_EMPTY = 1 << 8, /* An empty list is absent. */
     RANGES = 1 << 19,       /* Its texts are as in "0,2-5". JSON has a list of the numbers. */
+    PAIRS = 1 << 20,        /* Its texts are as in "key=value". JSON has an object. */
 
     /* In JSON: */
     OPTIONAL = 1 << 9,     /* An absent cell has no key. So text, too, drops it if all are. */

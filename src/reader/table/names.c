@@ -178,3 +178,14 @@ char *path_joined(struct arena *arena, text_list path, size_t most, int room) {
     }
     return text;
 }
+
+char *list_joined(struct arena *arena, text_list list, int room) {
+    char *text = arena_copy(arena, "", 0);
+    FOR_EACH (item, list) {
+        char *longer = arena_format(arena, "%s%s%s", text, item > list.items ? ", " : "",
+                                    name_shown(arena, *item, room));
+        arena_free(text);
+        text = longer;
+    }
+    return text;
+}

@@ -17,5 +17,8 @@ char *name_safe(struct arena *arena, const char *name);
  * no room given, they are left as they are, for a label. */
 char *path_joined(struct arena *arena, text_list path, size_t most, int room);
 
+/* Any list, with commas. */
+char *list_joined(struct arena *arena, text_list list, int room);
+
 /* Cuts the middle out of a text that is escaped already. It returns `shown` if that fits. */
 const char *shown_within(struct arena *arena, const char *shown, int room);

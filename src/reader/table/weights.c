@@ -18,6 +18,11 @@ static uint32_t add_outer(struct table *tree, const struct part *part) {
                        : 0;
 }
 
+bool set_weighs_time(struct table_set set) {
+    const struct column *total = schema_column(set_schema(set), set_schema(set)->total);
+    return total && total->unit == UNIT_TIME;
+}
+
 struct table *set_weigh(struct table_set set) {
     const struct schema *schema = set_schema(set);
     const struct column *total = schema_column(schema, schema->total);

@@ -11,5 +11,7 @@ struct weighed {
     struct cell self;
 };
 
+bool set_weighs_time(struct table_set set);
+
 /* The tree's rows are named by their labels, and its top row has the sum of the tables' tops. */
 struct table *set_weigh(struct table_set set);

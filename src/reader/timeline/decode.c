@@ -7,7 +7,6 @@
 #include "reader/timeline/sampled.h"
 #include "reader/timeline/spans.h"
 #include "reader/timeline/stream.h"
-#include "store/events.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -128,11 +127,25 @@ static void start_track(struct walk *walk, struct lane *lane, int32_t tid) {
     };
 }
 
-static void put_arrow(struct walk *walk, struct lane *lane, bool starts, uint64_t id, bool local) {
+static void put_arrow(struct walk *walk, struct lane *lane, bool starts, uint64_t id) {
     const char *kind = id >> ARROW_KIND_SHIFT == ARROW_LAUNCH ? "launch" : "dependency";
-    uint32_t name = texts_add(walk->arena, &walk->profile->names, local ? kind : "message");
-    lane_instant(lane, (struct event){starts ? EVENT_ARROW_START : EVENT_ARROW_END, .name = name,
-                                      .arrow = local ? id + hash_word(lane->track.process) : id});
+    lane_instant(lane, (struct event){starts ? EVENT_ARROW_START : EVENT_ARROW_END,
+                                      .name = texts_add(walk->arena, &walk->profile->names, kind),
+                                      .arrow = id + hash_word(lane->track.process)});
+}
+
+static void put_transfer(struct walk *walk, struct lane *lane, enum extension way,
+                         struct message_event message, bool is_whole) {
+    if (message.peer >= 0)
+        message.peer = (int32_t)((uint32_t)message.peer + walk->loaded->source->first_rank);
+    struct event event = {way == EXTENSION_SEND ? EVENT_ARROW_START : EVENT_ARROW_END,
+                          .name = texts_add(walk->arena, &walk->profile->names, "message"),
+                          .arrow = message.id, is_whole ? &message : NULL, way};
+    if (way != EXTENSION_COLLECTIVE)
+        lane_instant(lane, event);
+    event.kind = EVENT_MESSAGE;
+    if (is_whole && walk->visitor->messages)
+        lane_instant(lane, event);
 }
 
 static bool read_span(struct walk *walk, const struct span_event *span) {
@@ -149,7 +162,7 @@ static bool read_span(struct walk *walk, const struct span_event *span) {
     advance(walk, lane, span->began);
     lane_begin(lane, NONE, profile_text(walk->profile, walk->loaded, name), false);
     if (span->arrow)
-        put_arrow(walk, lane, false, span->arrow, true);
+        put_arrow(walk, lane, false, span->arrow);
     advance(walk, lane, span->ended);
     lane_end(lane, false);
     return true;
@@ -162,13 +175,15 @@ static NOINLINE bool read_extension(struct walk *walk, struct lane *lane, const 
     union {
         struct span_event span;
         uint64_t arrow;
+        struct message_event message;
     } body = {0};
     memcpy(&body, words + 2, MIN(size, sizeof body));
     if (kind == EXTENSION_SPAN)
         return size >= sizeof body.span && read_span(walk, &body.span);
-    if (kind >= EXTENSION_ARROW_START && kind <= EXTENSION_RECEIVE)
-        put_arrow(walk, lane, kind == EXTENSION_ARROW_START || kind == EXTENSION_SEND, body.arrow,
-                  kind < EXTENSION_SEND);
+    if (kind == EXTENSION_ARROW_START || kind == EXTENSION_ARROW_END)
+        put_arrow(walk, lane, kind == EXTENSION_ARROW_START, body.arrow);
+    else if (kind >= EXTENSION_SEND && kind <= EXTENSION_COLLECTIVE)
+        put_transfer(walk, lane, kind, body.message, size >= sizeof body.message);
     return true;
 }
 

@@ -21,6 +21,10 @@ struct call {
     int64_t children_ns;
     tally_list counters;
     size_t settled; /* How many of them are in order. */
+    bool has_message;
+    int64_t peer;
+    int64_t tag;
+    int64_t bytes;
 };
 
 typedef ARRAY(struct call) call_stack;
@@ -79,8 +83,10 @@ static void give_rows(struct gathering *gathering, call_stack *stack, size_t dep
                 "there are over 5 million calls to list: choose fewer with --filter, --depth, "
                 "--min-duration, --from, --to or --thread");
         struct call *call = &stack->items[i];
-        call->row = table_add(table, i ? call[-1].row : 0, call->name,
-                              &(struct timed){.order = call->begin_ns, track->tid});
+        call->row = table_add(
+            table, i ? call[-1].row : 0, call->name,
+            &(struct instance){
+                {.order = call->begin_ns, track->tid}, track->rank, ABSENT, ABSENT, ABSENT});
     }
 }
 
@@ -102,6 +108,10 @@ static void end_call(struct gathering *gathering, call_stack *stack, const struc
     settle_counters(call);
     FOR_EACH (item, call->counters)
         add_counter(arena, outermost ? &gathering->outside : call - 1, *item);
+    struct instance *instance = table_record(table, call->row);
+    if (call->row && call->has_message)
+        *instance =
+            (struct instance){instance->timed, instance->rank, call->peer, call->tag, call->bytes};
     if (call->row)
         *figures_at(table, call->row) =
             (struct figures){!event->cut,
@@ -114,6 +124,16 @@ static void end_call(struct gathering *gathering, call_stack *stack, const struc
                              .counters = call->counters};
     else
         arena_free(call->counters.items);
+}
+
+static void add_message(struct call *call, const struct event *event) {
+    const struct message_event *message = event->message;
+    int64_t peer = message->peer < 0 ? ABSENT : message->peer;
+    int64_t tag = event->way == EXTENSION_COLLECTIVE ? ABSENT : message_tag(message);
+    call->peer = !call->has_message || call->peer == peer ? peer : ABSENT;
+    call->tag = !call->has_message || call->tag == tag ? tag : ABSENT;
+    call->bytes = capped_sum(call->bytes, MAX(message->bytes, 0));
+    call->has_message = true;
 }
 
 static void gather(void *data, const struct event *event) {
@@ -136,6 +156,8 @@ static void gather(void *data, const struct event *event) {
     } else if (event->kind == EVENT_COUNTER) {
         add_counter(arena, top ? top : &gathering->outside,
                     (struct tally_item){event->name, event->amount});
+    } else if (event->kind == EVENT_MESSAGE && top) {
+        add_message(top, event);
     } else if (event->kind == EVENT_TRACK_END) {
         arena_free(stack->items);
         arena_free(stack);
@@ -151,7 +173,7 @@ void instances_fill(struct report *report, const struct selection *selection) {
     struct gathering gathering = {arena, report, profile, selection, .table = table};
     /* The other filters are applied here, since self times need the calls that they leave out. */
     timeline_walk(profile, &(struct selection){.threads = selection->threads},
-                  &(struct visitor){gather, .data = &gathering});
+                  &(struct visitor){gather, .data = &gathering, .messages = true});
     settle_counters(&gathering.outside);
     figures_at(table, 0)->counters = gathering.outside.counters;
     if (gathering.too_deep)

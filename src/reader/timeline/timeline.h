@@ -3,6 +3,7 @@
 
 #include "base/option.h"
 #include "reader/profile/profile.h"
+#include "store/events.h"
 
 /* Which events are wanted. The rank is chosen when the profile is opened. */
 struct selection {
@@ -45,6 +46,7 @@ enum event_kind {
     EVENT_MARK,
     EVENT_ARROW_START,
     EVENT_ARROW_END,
+    EVENT_MESSAGE, /* One end of it, matched or not, or a collective. */
 };
 
 struct event {
@@ -57,6 +59,9 @@ struct event {
     int64_t amount;   /* In a counter: what was added, and the thread's total after it. */
     int64_t total;
     uint64_t arrow; /* Equal in one start and one end. */
+    /* In a message, and in its arrow's ends if its size is known. Otherwise NULL. */
+    const struct message_event *message;
+    enum extension way; /* In a message. */
 };
 
 struct visitor {
@@ -65,6 +70,7 @@ struct visitor {
     void *data;
     bool arrows;  /* Whether it wants them. They take memory, and a further pass. */
     bool samples; /* Whether it wants those, as calls on tracks of their own. */
+    bool messages;
 };
 
 /* Fails the arena, saying how to record a trace, if the profile has none. */

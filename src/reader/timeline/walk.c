@@ -175,7 +175,7 @@ void timeline_walk(struct profile *profile, const struct selection *selection,
                      "budget left them untimed; their time shows as their parents' own",
                      profile->budget.untimed_calls, profile->calls);
     struct visitor numbering = {pass_on, pass_progress, .data = &matching,
-                                .samples = visitor->samples};
+                                .samples = visitor->samples, visitor->messages};
     decode_traces(profile, &clocks, selection, clocks.has_arrows ? &numbering : visitor, false);
     arena_free(matching.tips.items);
     arena_free(clocks.hosts.items);

@@ -14,6 +14,7 @@
     X(files_topic)                                                                                 \
     X(placement_topic)                                                                             \
     X(now_topic)                                                                                   \
+    X(description_topic)                                                                           \
     X(run_topic)
 
 #define DECLARE(name) extern const struct topic name;

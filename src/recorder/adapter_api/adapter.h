@@ -85,10 +85,9 @@ struct adapter_span {
 };
 EXPORT void takt_adapter_span(const struct adapter_span *span);
 
-/* A message to `peer` that is about to be sent, or one from `peer` that has arrived. Ranks are
- * those of MPI_COMM_WORLD, and `channel` is equal on both sides for messages that cannot overtake
- * each other. Both sides count, so call it even while recording is off. */
-EXPORT void takt_adapter_message(bool sends, int32_t peer, uint64_t channel);
+/* A message that is about to be sent, one that has arrived, or a collective that has finished. Its
+ * id is filled in here. Both sides count their messages, so call it even while recording is off. */
+EXPORT void takt_adapter_message(enum extension kind, struct message_event message);
 
-/* The latest send on the channel has failed. The next takes its place, and its arrow. */
-EXPORT void takt_adapter_unsend(int32_t peer, uint64_t channel);
+/* The latest send with this peer, tag and communicator has failed. The next takes its arrow. */
+EXPORT void takt_adapter_unsend(struct message_event message);

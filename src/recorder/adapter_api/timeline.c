@@ -69,29 +69,34 @@ static uint64_t count_message(uint64_t key, bool sends, int step) {
     return 0;
 }
 
-static uint64_t key_of(bool sends, int32_t peer, uint64_t channel) {
+/* Equal on both sides, for messages that cannot overtake each other. */
+static uint64_t key_of(bool sends, struct message_event message) {
     uint32_t self = (uint32_t)recorder.rank;
-    uint64_t route =
-        sends ? (uint64_t)self << 32 | (uint32_t)peer : (uint64_t)(uint32_t)peer << 32 | self;
+    uint32_t peer = (uint32_t)message.peer;
+    uint64_t route = sends ? (uint64_t)self << 32 | peer : (uint64_t)peer << 32 | self;
+    uint64_t channel = message.comm + hash_word((uint32_t)message.tag);
     return hash_word(hash_word(route) ^ channel ^ recorder.world);
 }
 
-void takt_adapter_message(bool sends, int32_t peer, uint64_t channel) {
+void takt_adapter_message(enum extension kind, struct message_event message) {
     if (!recorder.settings.trace)
         return;
-    int saved_errno = errno;
-    uint64_t key = key_of(sends, peer, channel);
-    uint64_t number = count_message(key, sends, 1);
-    errno = saved_errno;
-    if (number)
-        put(sends ? EXTENSION_SEND : EXTENSION_RECEIVE,
-            &(uint64_t){hash_word(key + hash_word(number))}, sizeof(uint64_t));
+    if (kind != EXTENSION_COLLECTIVE) {
+        int saved_errno = errno;
+        uint64_t key = key_of(kind == EXTENSION_SEND, message);
+        uint64_t number = count_message(key, kind == EXTENSION_SEND, 1);
+        errno = saved_errno;
+        if (!number)
+            return;
+        message.id = hash_word(key + hash_word(number));
+    }
+    put(kind, &message, sizeof message);
 }
 
 /* Of several sends with one id, the reader takes the latest. */
-void takt_adapter_unsend(int32_t peer, uint64_t channel) {
+void takt_adapter_unsend(struct message_event message) {
     int saved_errno = errno;
     if (recorder.settings.trace)
-        count_message(key_of(true, peer, channel), true, -1);
+        count_message(key_of(true, message), true, -1);
     errno = saved_errno;
 }

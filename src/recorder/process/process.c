@@ -9,6 +9,7 @@
 #include "recorder/process/warn.h"
 #include "store/files/stage.h"
 #include "store/write/cpu_time.h"
+#include "store/write/description.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -68,6 +69,7 @@ static void set_up(void) {
         return;
     warn_start();
     settings_read(&recorder.settings, warn_about_setting);
+    keep_text(&recorder.settings.meta);
     keep_text(&recorder.settings.include);
     keep_text(&recorder.settings.exclude);
     keep_text(&recorder.settings.save_slow);
@@ -179,6 +181,10 @@ bool process_open(void) {
         return false;
     }
     store_settings_warnings();
+    description_add_labels(&process->store, &process->chunks, recorder.settings.meta);
+    /* A virtual machine is slow to name its CPU, and takt run's watcher does that anyway. */
+    if (header.is_rank || (join_is_first() && !recorder.settings.sample_implied))
+        description_add_cpu(&process->store, &process->chunks);
     process->peak_due_ns = header.recent[0].monotonic_ns + PEAK_GAP_NS;
     process_anchor();
     return true;

@@ -53,6 +53,7 @@ struct process {
     uint32_t path_count;
     uint32_t name_count;
     uint32_t thread_count;
+    uint32_t label_count;
     uint32_t trace_saves; /* How often the flight recorder has been told to save. */
     uint32_t trace_lock;
     int trace_error; /* Why the trace file takes no more, or 0. */

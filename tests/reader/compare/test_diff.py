@@ -135,3 +135,29 @@ def test_bad_usage(takt, words):
 
 def test_a_missing_profile_is_no_regression(takt, record):
     assert "'lost'" in refusal(takt, "diff", record(), "lost", "--fail-above", "5%")
+
+
+def test_runs_of_other_sizes_are_compared_for_each_rank_or_thread(takt, build):
+    def run(*scripts):
+        play(takt, build, *scripts)
+        return takt.profile
+
+    def script(init_ms, loop_ms):
+        return region("init", init_ms * MS) + region("loop", loop_ms * MS)
+
+    one, two = run(script(200, 1000)), run(script(300, 600), script(400, 600))
+    threaded = run(script(200, 600) + thread("other", region("loop", 600 * MS)))
+    for later, per, ratios in (two, "rank", [1.75, 0.6]), (threaded, "thread", [1, 0.6]):
+        result = diff(takt, one, later)
+        assert [result["rows"][name]["ratio"] for name in ("init", "loop")] == ratios
+        assert (result["times_per"], result["rows"]["loop"]["verdict"]) == (per, "faster")
+    assert takt("diff", one, two).stdout.startswith(
+        "The runs differ in size: 1 rank before, and 2 ranks after. Times are for each rank.\n")
+    assert diff(takt, two, two)["times_per"] is None
+
+
+def test_a_row_that_had_next_to_no_time_is_new_and_still_fails_the_gate(takt, record):
+    runs = record(plot=0.0001), record(plot=30)
+    row = diff(takt, *runs, "--fail-above", "5%", status=1)["rows"]["main/plot"]
+    assert (row["verdict"], row["ratio"], row["before"]) == ("new", None, 100)
+    assert not re.search(r"\d{4}\.\d%", takt("diff", *runs).stdout)

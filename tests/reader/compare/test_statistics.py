@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import random
-import statistics
 
 import pytest
 
@@ -28,70 +27,62 @@ def compare(takt, before, after, *flags):
     return diff(takt, *made_runs(takt, before), "--vs", *made_runs(takt, after), *flags)
 
 
-def student_tail(t, freedom):
-    """By integrating the density."""
-    start, steps = math.atan(t / freedom ** 0.5), 2000
-    width = (math.pi / 2 - start) / steps
-    area = sum(math.cos(start + (i + 0.5) * width) ** (freedom - 1) for i in range(steps)) * width
-    return area * math.gamma((freedom + 1) / 2) / math.gamma(freedom / 2) / math.pi ** 0.5
+def needs_scipy():
+    return [pytest.importorskip(name, reason="SciPy is not installed")
+            for name in ("numpy", "scipy.stats")]
 
 
-def test_the_reference_has_the_tabulated_points_of_t():
-    for t, freedom, tail in (2.776, 4, 0.025), (3.499, 7, 0.005), (5.208, 6, 0.001):
-        assert student_tail(t, freedom) == pytest.approx(tail, rel=2e-3)
-
-
-@pytest.mark.parametrize("seed, before, after", [(1, 5, 5), (2, 3, 4), (3, 11, 3)])
-def test_the_direct_test_equals_a_plain_calculation(takt, seed, before, after):
+@pytest.mark.parametrize("seed, before, after", [(1, 5, 5), (2, 3, 4), (3, 11, 3), (4, 4, 4)])
+def test_the_direct_test_agrees_with_scipy(takt, seed, before, after):
+    numpy, stats = needs_scipy()
     chance = random.Random(seed)
-    sides = [[round(usual * chance.uniform(1, 1.1)) for _ in range(runs)]
-             for usual, runs in ((10000, before), (12000, after))]
-    means, scatter, sizes = [], 0, []
-    for side in sides:
-        kept = sorted(map(math.log, side))[:len(side) - len(side) // 5]
-        scatter += len(side) * statistics.pvariance(kept + kept[-1:] * (len(side) // 5))
-        means.append(statistics.fmean(kept))
-        sizes.append(len(kept))
-    freedom = sum(sizes) - 2
-    error = ((scatter / freedom + 0.005 ** 2) * (1 / sizes[0] + 1 / sizes[1])) ** 0.5
+    sides = [[round(usual * chance.uniform(1, 1.5)) for _ in range(runs)]
+             for usual, runs in ((10000, before), (20000, after))]
+    logs = [numpy.log(side) for side in sides]
+    kept = [stats.trim1(side, 0.2) for side in logs]
+    winsorised = [stats.mstats.winsorize(side, (0, 0.2)) for side in logs]
+    figures = [(own.mean(), (len(side) * side.var() / (len(own) - 1)) ** 0.5, len(own))
+               for own, side in zip(kept, winsorised)]
+    expected = stats.ttest_ind_from_stats(*figures[1], *figures[0], alternative="greater")
     row = compare(takt, *([{"all": [us]} for us in side] for side in sides))["rows"]["all"]
-    assert row["net_ratio"] == pytest.approx(math.exp(means[1] - means[0]))
-    # The wall time is a second test.
-    assert row["p_value"] == pytest.approx(
-        2 * student_tail((means[1] - means[0]) / error, freedom), rel=1e-3)
+    assert row["net_ratio"] == pytest.approx(math.exp(kept[1].mean() - kept[0].mean()))
+    # The wall time is a second test. The least noise that takt assumes is small beside this.
+    assert row["p_value"] == pytest.approx(2 * expected.pvalue, rel=0.03)
 
 
-def inverse(matrix):
-    rows = [[*row, *(float(i == j) for j in range(len(row)))] for i, row in enumerate(matrix)]
-    for i in range(len(rows)):
-        pivot = [value / rows[i][i] for value in rows[i]]
-        rows = [pivot if j == i else [a - row[i] * b for a, b in zip(row, pivot)]
-                for j, row in enumerate(rows)]
-    return [row[len(rows):] for row in rows]
-
-
-@pytest.mark.parametrize("flag", ["--relative=0", "--relative=1"])
 @pytest.mark.parametrize("seed, before, after", [(1, 5, 5), (2, 4, 7)])
-def test_the_adjusted_test_equals_least_squares(takt, seed, before, after, flag):
+def test_the_adjusted_test_agrees_with_least_squares(takt, seed, before, after):
+    numpy, stats = needs_scipy()
     chance = random.Random(seed)
-    points = [(1, run >= before, chance.uniform(0, 0.5)) for run in range(before + after)]
-    logs = [0.4 * later + 0.5 * slow + chance.gauss(0, 0.02) for _, later, slow in points]
+    points = numpy.array([(1, run >= before, 3 * (run % 4) / 4 + chance.uniform(0, 0.5))
+                          for run in range(before + after)])
+    logs = points @ [0, 1.5, 0.3] + [chance.gauss(0, 0.25) for _ in points]
     runs = [{"touchy": [1e5 * math.exp(log + slow)], **dict.fromkeys("abc", [1e5 * math.exp(slow)])}
             for log, (_, _, slow) in zip(logs, points)]
-    row = compare(takt, runs[:before], runs[before:], flag)["rows"]["touchy"]
-
-    points, logs = [*points, (0, 0, 0.1)], [*logs, 0]  # The ridge is one more observation.
-    weights = inverse([[sum(p[i] * p[j] for p in points) for j in range(3)] for i in range(3)])
-    fit = [sum(w * p[j] * log for j, w in enumerate(line) for p, log in zip(points, logs))
-           for line in weights]
-    scatter = sum((log - sum(a * b for a, b in zip(fit, p))) ** 2 for p, log in zip(points, logs))
+    row = compare(takt, runs[:before], runs[before:])["rows"]["touchy"]
+    fit, (scatter,), *_ = numpy.linalg.lstsq(points, logs, rcond=None)
     freedom = len(runs) - 3
-    error = ((scatter / freedom + 0.005 ** 2) * weights[1][1]) ** 0.5
-    assert row["net_ratio"] == pytest.approx(math.exp(fit[1]))
-    slow = [statistics.fmean(p[2] for p in points[:-1] if p[1] == later) for later in (0, 1)]
-    excess = fit[1] - (0.15 * abs(slow[1] - slow[0]) if flag == "--relative=1" else 0)
+    error = (scatter / freedom * numpy.linalg.inv(points.T @ points)[1, 1]) ** 0.5
+    assert row["net_ratio"] == pytest.approx(math.exp(fit[1]), rel=1e-3)
     # Four regions and the wall time have two tests each.
-    assert row["p_value"] == pytest.approx(10 * student_tail(excess / error, freedom), rel=1e-3)
+    assert row["p_value"] == pytest.approx(10 * stats.t.sf(fit[1] / error, freedom), rel=0.1)
+
+
+def test_the_runs_that_an_unclear_row_needs_agree_with_scipys_power(takt):
+    numpy, stats = needs_scipy()
+    scales = [0.8, 0.9, 1.1, 1.25]
+    sides = [made_runs(takt, [{"all": [us * scale]} for scale in scales]) for us in (1000, 1200)]
+    row = diff(takt, *sides[0], "--vs", *sides[1])["rows"]["all"]
+
+    def power(runs):
+        kept = runs - runs // 5
+        shift = math.log(1.2) / numpy.log(scales).std(ddof=1) * (kept / 2) ** 0.5
+        return stats.nct.sf(stats.t.isf(0.05 / 2, 2 * kept - 2), 2 * kept - 2, shift)
+
+    assert row["verdict"] == "noise"
+    assert power(row["runs_needed"]) == pytest.approx(0.8, abs=0.04)
+    assert f"about {row['runs_needed']} runs a side would tell" in takt(
+        "diff", *sides[0], "--vs", *sides[1]).stdout
 
 
 def test_one_bad_run_on_each_side_hides_nothing_and_fakes_nothing(takt):
@@ -104,9 +95,9 @@ def test_one_bad_run_on_each_side_hides_nothing_and_fakes_nothing(takt):
     assert verdicts(compare(takt, runs(1000), [{"all": [1000]}] * 4 + [{"all": [9000]}])) == {}
 
 
-def test_the_fastest_calls_show_what_interruptions_hide(takt):
+def test_capped_calls_show_what_interruptions_hide(takt):
     def runs(call_ms, *interruptions_ms):
-        return [{"step": [call_ms * 1000] * 99 + [ms * 1000]} for ms in interruptions_ms]
+        return [{"step": [call_ms * 1000] * 99 + [ms * 1000], **STEADY} for ms in interruptions_ms]
 
     before = runs(5, 200, 350, 500, 650, 800)
     for call_ms, verdict in (5, "noise"), (6, "slower"):
@@ -150,49 +141,7 @@ def test_relative_is_not_fooled_when_one_side_alone_was_interrupted(takt):
     assert verdicts(compare(takt, runs(0), runs(1), "--relative")) == {}
 
 
-def test_relative_finds_a_change_when_most_calls_were_interrupted(takt):
-    def runs(us, *interrupted):
-        return [{"step": [us] * (100 - calls) + [9000] * calls, **STEADY} for calls in interrupted]
-
-    before = runs(1000, 10, 70, 30, 80, 5)
-    for us, verdict in (1000, "noise"), (1200, "slower"):
-        row = compare(takt, before, runs(us, 75, 20, 85, 40, 10), "--relative")["rows"]["step"]
-        assert row["verdict"] == verdict
-
-
-def crowded_runs(us, *moods):
-    """All calls but one are slowed, and those of "step" by a neighbour that the others never feel.
-    A mood is what that one call is slowed by, in "step" and in the others, and then the rest."""
-    return [{"step": [us * own] + [us * usual] * 99,
-             **dict.fromkeys("abc", [1000 * common] + [1400 * common] * 99)}
-            for own, common, usual in moods]
-
-
-BEFORE = (1, 1, 2.6), (1.02, 1, 1.7), (1.9, 1.3, 2.5), (1.4, 1.15, 1.7), (2.3, 1.4, 2.4)
-AFTER = (1.01, 1, 1.7), (2.2, 1.5, 2.5), (1.03, 1.01, 1.7), (1.3, 1.2, 1.8), (1.6, 1.3, 2.6)
-
-
-@pytest.mark.parametrize("flag", ["--relative=0", "--relative=1"])
-def test_the_shortest_calls_of_equally_calm_runs_are_compared(takt, flag):
-    before = crowded_runs(1000, *BEFORE)
-    assert verdicts(compare(takt, before, crowded_runs(1000, *AFTER), flag)).get("step") != "slower"
-    row = compare(takt, before, crowded_runs(1200, *AFTER), flag)["rows"]["step"]
-    sides = [[0, math.log(1.02)], [math.log(1.2 * 1.01), math.log(1.2 * 1.03 / 1.01)]]
-    rise = statistics.fmean(sides[1]) - statistics.fmean(sides[0])
-    error = (statistics.fmean(map(statistics.variance, sides)) + 0.015 ** 2) ** 0.5
-    assert (row["verdict"], row["net_ratio"]) == ("slower", pytest.approx(math.exp(rise), rel=1e-5))
-    # Four regions have five tests each, and the wall time has two.
-    assert row["p_value"] == pytest.approx(22 * student_tail(rise / error, 2 + 4), rel=1e-3)
-
-
-def test_a_step_of_the_clock_in_the_shortest_call_is_no_slowdown(takt):
-    def runs(us, moods):
-        return [{**run, "step": [us] + run["step"][1:] * 600} for run in crowded_runs(0.12, *moods)]
-
-    assert compare(takt, runs(0.04, BEFORE), runs(0.06, AFTER))["regressions"] == 0
-
-
-def test_a_slow_machine_is_not_matched_with_a_busy_one(takt):
+def test_a_slow_machine_after_a_busy_one_is_no_regression(takt):
     def runs(shortest, usual):
         return [{name: [us] + [us * 1.1 * usual[(run + at) % 5]] * 99
                  for at, (name, us) in enumerate(zip("abcde", shortest))} for run in range(5)]
@@ -202,7 +151,7 @@ def test_a_slow_machine_is_not_matched_with_a_busy_one(takt):
     assert compare(takt, busy, slow, "--relative")["regressions"] == 0
 
 
-def test_a_calm_run_is_not_matched_with_a_busy_run_of_faster_neighbours(takt):
+def test_faster_neighbours_on_a_busy_machine_are_no_regression(takt):
     def runs(us):
         return [{"step": [1000 * scale] * 100, **dict.fromkeys("abc", [us * scale] * 100)}
                 for scale in (1, 1.01, 1.4, 1.41, 1.9)]

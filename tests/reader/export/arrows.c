@@ -26,7 +26,8 @@ int main(void) {
         } else if (scanf("%63s %ld %ld", name, &a, &b) == 3) {
             takt_begin(name);
             if (strcmp(step, "send") == 0 || strcmp(step, "receive") == 0)
-                takt_adapter_message(first, (int32_t)a, (uint64_t)b);
+                takt_adapter_message(first ? EXTENSION_SEND : EXTENSION_RECEIVE,
+                                     (struct message_event){.peer = (int32_t)a, (int32_t)b});
             else
                 takt_adapter_arrow(ARROW_ID(a, b), first);
             takt_end(name);

@@ -8,6 +8,7 @@
 #include "reader/topics/account/work.h"
 
 #define NOT_SEEN "(not seen)"
+#define BETWEEN_CONSTRUCTS "(between OpenMP constructs)"
 #define GIL "GIL"
 #define POLLED "poll" /* Stands for a file's name. */
 

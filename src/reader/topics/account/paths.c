@@ -424,7 +424,7 @@ static bool find_beginnings(struct paths *paths, struct stack *stack, uint32_t n
         row = step_down(paths, 0, name_of(paths, "(partial stack)"), BRANCH_FUNCTION);
     else if (is_worker && !path->is_parallel && !paths->report->query.internals &&
              path->state == IN_OPENMP)
-        row = step_down(paths, 0, name_of(paths, "(between OpenMP constructs)"), BRANCH_OPENMP);
+        row = step_down(paths, 0, name_of(paths, BETWEEN_CONSTRUCTS), BRANCH_OPENMP);
     *ARRAY_PUSH(paths->arena, path->ends) = (struct portion){row, 1};
     return true;
 }

@@ -79,6 +79,8 @@ struct ranks {
     struct map open_pairs;     /* Its rows of traffic, by peer. */
 };
 
+extern const struct topic ranks_topic;
+
 struct team team_of(struct arena *arena, struct loaded *loaded);
 
 /* The topic's steps. */

@@ -19,6 +19,28 @@ static const struct schema threads_schema =
     TABLE("per_thread", "thread", "The threads that had regions", thread_columns, struct thread_row,
           .unique = true, .json = "threads");
 
+#define INSTANCE(field) .at = offsetof(struct instance, field)
+
+static const struct column instance_columns[] = {
+    {"rank", "rank", UNIT_ID, "The call's rank", INSTANCE(rank)},
+    {"peer", "peer", UNIT_ID, "The other rank, or the root", INSTANCE(peer)},
+    {"tag", "tag", UNIT_ID, "The message's tag", INSTANCE(tag)},
+    {"bytes", "bytes", UNIT_BYTES, "What it sent and received", INSTANCE(bytes)},
+};
+
+/* They must not hide a counter of the same name, or crowd the text of a program with no MPI. */
+static void add_instance_columns(struct table *table, const struct profile *profile) {
+    *(struct instance *)table->records = (struct instance){.rank = ABSENT, ABSENT, ABSENT, ABSENT};
+    for (size_t i = 0; i < COUNT_OF(instance_columns); i++) {
+        struct column *column = schema_add(table->schema, instance_columns[i]);
+        if (texts_find(&profile->counters, column->key) != NONE)
+            column->key = column->name =
+                arena_format(profile->arena, "mpi_%s", instance_columns[i].key);
+        if (profile->ranks == 1)
+            column->title = NULL;
+    }
+}
+
 struct regions *regions_of(const struct report *report) {
     return report_state(report, &regions_topic);
 }
@@ -74,7 +96,11 @@ static void plan(struct report *report, void *state) {
     query->threads |= report_chose(report, "per_thread");
     report->main = query->threads ? "per_thread.regions" : "regions";
 
-    regions->shown = regions->timed.table = report_add(report, &regions_schema);
+    struct schema declared = regions_schema;
+    declared.record_size = query->instances ? sizeof(struct instance) : declared.record_size;
+    regions->shown = regions->timed.table = report_add(report, &declared);
+    if (query->instances)
+        add_instance_columns(regions->shown, profile);
     regions->shown->present = true;
     struct schema *schema = regions->shown->schema;
     arrange(schema, query);

@@ -26,6 +26,15 @@ struct table *regions_add_thread(struct report *report, const struct loaded *loa
 const char *thread_shown(const struct report *report, uint32_t rank, const char *name, int64_t pid,
                          int64_t tid);
 
+/* A row under --instances. The peer and the tag are absent unless all its messages agree. */
+struct instance {
+    struct timed timed;
+    int64_t rank;
+    int64_t peer;
+    int64_t tag;
+    int64_t bytes;
+};
+
 struct thread_row {
     int64_t rank;
     int64_t pid;
