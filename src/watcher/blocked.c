@@ -21,6 +21,7 @@ enum {
     WORTH_AN_ONLY_FILE_NS = 30000000,
     READY_WORTH_A_FILE_NS = 50000000,
     NOTABLE_REFUSAL_NS = 50000000,
+    NOTABLE_MISS_NS = 8000000, /* A running thread's clock lags by up to a tick. */
     WORKING_SHARE = 100, /* A thread that runs for less than one part in so many is a helper. */
 };
 
@@ -180,8 +181,9 @@ bool blocked_look(struct watched *process, struct watched_thread *thread) {
     int64_t gap_ns = now_ns - thread->looked_ns;
     bool ran = clocks->turns != before.turns || clocks->run_ns != before.run_ns;
     thread->looked_ns = now_ns;
-    thread->unexplained_ns +=
+    int64_t blocked_ns =
         gap_ns - (clocks->run_ns - before.run_ns) - (clocks->ready_ns - before.ready_ns);
+    thread->unexplained_ns += blocked_ns;
     const struct process_header *header = recording_header(&process->recording);
     if (header && LOAD(header->stopped_ticks)) {
         thread->is_waiting = false;
@@ -195,6 +197,9 @@ bool blocked_look(struct watched *process, struct watched_thread *thread) {
     }
     if (thread->is_waiting)
         charge(process, thread, gap_ns / 2, now_ns - gap_ns / 2);
+    else if (clocks->turns != before.turns && blocked_ns > MAX(gap_ns / 4, NOTABLE_MISS_NS) &&
+             !blocked_is_helper(process, thread))
+        process->run->blocking_ns = now_ns; /* Waits came and went between two looks. */
     note_wait_over(thread);
     thread->is_waiting = false;
     thread->wait = NULL;

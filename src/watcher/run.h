@@ -22,7 +22,7 @@ struct run {
     uint32_t files;    /* How many the watcher has made, */
     uint32_t own_only; /* and how many of those for processes that had none. */
     int64_t spare_fds;
-    int64_t blocking_ns; /* When a working thread was last found in a new wait. */
+    int64_t blocking_ns; /* When a working thread was last found to have begun a wait. */
 };
 
 /* The mean gap between samples, for a process that has been busy since the run began. */
