@@ -333,10 +333,10 @@ def test_no_trace_is_refused_before_the_file_is_touched(takt, record, form):
     (["--format", "crome"], "did you mean 'chrome'"),
     (["--format", "chrome", "--rank", "5"], "rank 5"),
     (["--format", "chrome", "--from", "2s", "--to", "1s"], "--to"),
-    (["--format", "folded", "--from", "1ms"], "are for perfetto and chrome"),
-    (["--format", "folded", "--to", "1ms"], "are for perfetto and chrome"),
-    (["--format", "folded", "--min-duration", "1ms"], "are for perfetto and chrome"),
-    (["--format", "folded", "--thread", "left"], "are for perfetto and chrome"),
+    (["--format", "folded", "--from", "1ms"], "are for perfetto, chrome and otf2"),
+    (["--format", "folded", "--to", "1ms"], "are for perfetto, chrome and otf2"),
+    (["--format", "folded", "--min-duration", "1ms"], "are for perfetto, chrome and otf2"),
+    (["--format", "folded", "--thread", "left"], "are for perfetto, chrome and otf2"),
 ])
 def test_bad_usage(takt, record, flags, message):
     record("solver")
