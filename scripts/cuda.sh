@@ -18,3 +18,13 @@ want_cuda() {
             "cuda-crt-dev_$platform" || return 0
     export CUDA_HOME=$folder
 }
+
+# The CUPTI of other CUDA versions, for the slow tests.
+want_cuptis() {
+    local version
+    for version in 12.1 12.8 13.2; do
+        [[ -d build/cupti-$version/lib ]] ||
+            fetch_from_conda "cupti-$version" "The tests of that CUPTI will be skipped" \
+                --no-deps "cuda-cupti=$version" || true
+    done
+}

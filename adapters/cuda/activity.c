@@ -1,73 +1,18 @@
 #include "cuda/activity.h"
 
 #include "cuda/faults.h"
-#include "gpu/work.h"
+#include "cuda/records.h"
+#include "gpu/buffers.h"
 
 #include <stdlib.h>
-
-enum {
-    BUFFER_SIZE = 1 << 20
-};
 
 /* Copies and memsets are always on: some versions leak for a graph's nodes that are not traced. */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
 
-static int64_t buffers_out;
+static bool has_migrations, has_whole_graphs; /* These kinds are enabled too. */
 static bool ever_dropped;
-
-/* A CUDA array lives on the device. */
-static const char *copy_name(uint8_t kind) {
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-        return "copy host to device";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-        return "copy device to host";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-        return "copy device to device";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-        return "copy host to host";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
-        return "copy peer to peer";
-    default:
-        return "copy";
-    }
-}
-
-#define WORK_OF(record, its_kind, its_name, its_bytes)                                             \
-    ((struct work){its_kind, its_name, its_bytes, (record)->start, (record)->end,                  \
-                   (record)->deviceId, (record)->streamId, (record)->correlationId,                \
-                   (record)->graphId != 0})
-
-/* These are the layouts of CUDA 12.0. Later versions add to their ends. */
-static bool decode(const CUpti_Activity *record, struct work *work) {
-    const CUpti_ActivityKernel9 *kernel = (const void *)record;
-    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
-    const CUpti_ActivityMemcpyPtoP4 *peer = (const void *)record;
-    const CUpti_ActivityMemset4 *fill = (const void *)record;
-    switch (record->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        *work = WORK_OF(kernel, GPU_KERNEL, kernel->name ? kernel->name : "(unnamed)", 0);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        *work = WORK_OF(copy, GPU_COPY, copy_name(copy->copyKind), copy->bytes);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        *work = WORK_OF(peer, GPU_COPY, copy_name(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP), peer->bytes);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        *work = WORK_OF(fill, GPU_MEMSET, "memset", fill->bytes);
-        return true;
-    default:
-        return false;
-    }
-}
 
 static void count_dropped(uint64_t count, const char *why) {
     if (!count)
@@ -77,7 +22,7 @@ static void count_dropped(uint64_t count, const char *why) {
 }
 
 static void take_records(uint8_t *buffer, size_t size) {
-    size_t room = size / MIN(sizeof(CUpti_ActivityMemset4), sizeof(CUpti_ActivityMemcpy5)) + 1;
+    size_t room = size / sizeof(CUpti_ActivityGraphTrace) + 1; /* The shortest. */
     struct work *batch = malloc(room * sizeof *batch);
     size_t count = 0;
     uint64_t lost = 0;
@@ -85,7 +30,7 @@ static void take_records(uint8_t *buffer, size_t size) {
     for (CUpti_Activity *record = NULL;
          (result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS;) {
         if (batch && count < room)
-            count += decode(record, &batch[count]);
+            count += record_decode(record, &batch[count]);
         else
             lost++;
     }
@@ -105,10 +50,7 @@ static void ask_for_drops(CUcontext context, uint32_t stream) {
 /* These two may run on any thread, and inside a flush, so they never take the control lock. */
 static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *most_records) {
     bool began = own_begin();
-    *buffer = malloc(BUFFER_SIZE);
-    *size = *buffer ? BUFFER_SIZE : 0;
-    *most_records = 0;
-    FETCH_ADD(buffers_out, *buffer != NULL);
+    *buffer = buffers_lend(size, most_records);
     if (began)
         own_end();
 }
@@ -119,8 +61,7 @@ static void CUPTIAPI on_complete(CUcontext context, uint32_t stream, uint8_t *bu
     bool began = own_begin();
     if (used)
         take_records(buffer, used);
-    FETCH_ADD(buffers_out, buffer ? -1 : 0);
-    free(buffer);
+    buffers_take_back(buffer);
     ask_for_drops(context, stream);
     if (began)
         own_end();
@@ -139,13 +80,45 @@ static bool read_clock(uint64_t *timestamp) {
 CUptiResult activity_enable(void) {
     work_set_up(read_clock);
     CUptiResult result = cupti.ActivityRegisterCallbacks(on_request, on_complete);
+    if (result == CUPTI_SUCCESS && cupti.ActivityEnableDeviceGraph)
+        cupti.ActivityEnableDeviceGraph(true);
     for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(kinds); i++)
         if ((result = cupti.ActivityEnable(kinds[i])) != CUPTI_SUCCESS)
             disable_first(i);
     return result;
 }
 
+/* Many machines cannot trace them. */
+void activity_enable_migrations(void) {
+    CUpti_ActivityUnifiedMemoryCounterConfig list[] = {
+        {.kind = MIGRATION(HTOD)}, {.kind = MIGRATION(DTOH)}, {.kind = MIGRATION(DTOD)}};
+    for (size_t i = 0; i < COUNT_OF(list); i++) {
+        list[i].scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
+        list[i].enable = true;
+    }
+    has_migrations =
+        cupti.ActivityConfigureUnifiedMemoryCounter &&
+        cupti.ActivityConfigureUnifiedMemoryCounter(list, COUNT_OF(list)) == CUPTI_SUCCESS &&
+        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) == CUPTI_SUCCESS;
+}
+
+void activity_enable_whole_graphs(void) {
+    static bool tried;
+    if (!first_time(&tried))
+        return;
+    has_whole_graphs = cupti.ActivityEnableDeviceGraph &&
+                       cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) == CUPTI_SUCCESS;
+    takt_adapter_warn("GPU: a graph is made to be launched from the device, %s",
+                      has_whole_graphs
+                          ? "which CUPTI times only as a whole, so later graphs list no kernels"
+                          : "which this CUPTI cannot time, so it counts as idle; try a newer one");
+}
+
 void activity_disable(void) {
+    if (has_migrations)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    if (has_whole_graphs)
+        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     disable_first(COUNT_OF(kinds));
 }
 
@@ -166,7 +139,7 @@ void activity_flush_finished(void) {
 enum flush_state activity_flush_state(void) {
     if (library_abandoned())
         return FLUSH_OVER;
-    if (LOAD(buffers_out) > 0)
+    if (buffers_oldest_ns() != INT64_MAX)
         return FLUSH_PENDING;
     return LOAD(ever_dropped) ? FLUSH_DROPPING : FLUSH_EMPTY;
 }

@@ -2,6 +2,7 @@
 #include "cuda/activity.h"
 #include "cuda/callbacks.h"
 #include "cuda/faults.h"
+#include "cuda/handover.h"
 #include "cuda/session.h"
 #include "cuda/subscription.h"
 
@@ -33,6 +34,7 @@ static void start(void) {
         snprintf(problem, sizeof problem, "out of memory");
     } else if (connect_to_cupti()) {
         session_begin();
+        handover_prepare();
         return;
     }
     takt_adapter_warn(NOT_RECORDED "%s", problem);

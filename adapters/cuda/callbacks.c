@@ -8,9 +8,14 @@
 #include "cuda/sampling/sampler.h"
 #include "cuda/sampling/waits.h"
 #include "cuda/session.h"
-#include "gpu/origins.h"
+#include "gpu/stacks.h"
+#include "gpu/tables.h"
 #include "gpu/targets.h"
 #include "gpu/tasks.h"
+
+#include <string.h>
+
+#define LONGEST_CALL_NS INT64_C(2000000000)
 
 /* A call of the runtime leads to calls of the driver. The outermost is the one that was written. */
 static _Thread_local struct {
@@ -27,14 +32,17 @@ static _Thread_local struct {
     uint64_t ticket; /* Of the target's phase, or 0. */
 } call_state;
 
-static void note_origin(const struct call *call, uint32_t correlation) {
+static uint32_t calls_under_way; /* Outermost ones, on all threads. */
+
+static void note_origin(const struct call *call, const CUpti_CallbackData *data) {
     static uint64_t launches;
     struct origin *origin = &call_state.origin;
     if (!call_state.has_origin) {
-        const struct process_header *header = takt_adapter_header();
-        *origin = (struct origin){call_state.node, header ? LOAD(header->generation) : 0,
+        *origin = (struct origin){call_state.node, current_generation(),
                                   .launched_ns = clock_ns(CLOCK_MONOTONIC)};
         if (takt_is_enabled()) {
+            const char *kernel = call->traits & CALL_IS_KERNEL ? data->symbolName : NULL;
+            stacks_find(origin, kernel ? key_of(kernel, strlen(kernel)) : (uintptr_t)call);
             origin->arrow = ARROW_ID(ARROW_LAUNCH, FETCH_ADD(launches, 1) + 1);
             takt_adapter_arrow(origin->arrow, true);
             /* A launch that is captured runs nothing. */
@@ -43,7 +51,7 @@ static void note_origin(const struct call *call, uint32_t correlation) {
         }
     }
     call_state.has_origin = true;
-    origins_put(correlation, origin);
+    origins_put(data->correlationId, origin);
 }
 
 static void launch_begins(const struct call *call, const CUpti_CallbackData *data) {
@@ -58,7 +66,7 @@ static void launch_begins(const struct call *call, const CUpti_CallbackData *dat
                                   ? waits_for(context)
                                   : WAIT_PUT_OFF;
     call_state.ticket = waited == WAIT_DONE ? targets_open(call_state.target) : 0;
-    if (!sampler_launch_begins(context) || waited == WAIT_GIVEN_UP)
+    if (!sampler_launch_begins(context, call->traits & CALL_IS_KERNEL) || waited == WAIT_GIVEN_UP)
         takt_adapter_incidents(INCIDENT_GPU_UNSAMPLED, 1, NULL);
 }
 
@@ -87,10 +95,28 @@ static void settle(CUcontext handle, bool waits) {
     }
 }
 
+static bool is_for_the_device(const struct call *call, const void *parameters) {
+    const cuGraphInstantiateWithFlags_params *plain = parameters;
+    const cuGraphInstantiateWithParams_params *more = parameters;
+    uint64_t flags = call->traits & CALL_INSTANTIATES_BY_FLAGS ? plain->flags
+                     : call->traits & CALL_INSTANTIATES_BY_PARAMETERS && more->instantiateParams
+                         ? more->instantiateParams->flags
+                         : 0;
+    return flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+}
+
+static void under_control(void (*step)(void)) {
+    if (control_take()) {
+        step();
+        control_release();
+    }
+}
+
 static void call_begins(const struct call *call, const CUpti_CallbackData *data) {
     if (call->traits & CALL_SUBMITS)
         session_note_work(data->context);
     if (!call_state.depth++) {
+        ORDERED_STEP(calls_under_way, 1);
         call_state.node = takt_adapter_node();
         call_state.has_origin = call_state.task_waits = false;
         call_state.in_region = call->traits & CALL_BLOCKS && takt_is_enabled();
@@ -98,7 +124,7 @@ static void call_begins(const struct call *call, const CUpti_CallbackData *data)
             takt_begin(call->name);
     }
     if (call->traits & CALL_SUBMITS)
-        note_origin(call, data->correlationId);
+        note_origin(call, data);
     if (call->traits & CALL_LAUNCHES)
         launch_begins(call, data);
     if (call->traits & CALL_BEGINS_CAPTURE) {
@@ -107,6 +133,8 @@ static void call_begins(const struct call *call, const CUpti_CallbackData *data)
     }
     if (call->traits & CALL_TEARS_DOWN)
         activity_flush_finished();
+    if (is_for_the_device(call, data->functionParams))
+        under_control(activity_enable_whole_graphs);
 }
 
 /* Any other failure ends the capture all the same. */
@@ -132,6 +160,7 @@ static void call_ends(const struct call *call, const CUpti_CallbackData *data) {
         tasks_failed(call_state.origin.arrow, result_of(data));
     if (call_state.in_region)
         takt_end(call->name);
+    ORDERED_STEP(calls_under_way, -1);
 }
 
 /* New code may take the addresses of code that has been unloaded, so samples must not straddle. */
@@ -165,8 +194,10 @@ static void on_state(CUpti_CallbackId id, const CUpti_StateData *data) {
     /* It may never report the end of the call that this thread is in. */
     if (call_state.depth && call_state.in_region)
         takt_end(NULL);
-    if (call_state.launch_depth)
+    if (call_state.launch_depth) {
+        sampler_launch_ends(call_state.context);
         takt_adapter_phase_close(call_state.ticket);
+    }
     call_state.depth = 0;
 }
 
@@ -187,7 +218,9 @@ void CUPTIAPI callbacks_hear(void *unused, CUpti_CallbackDomain domain, CUpti_Ca
         on_state(id, data);
     if (!is_programs)
         return;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
+        under_control(activity_enable_migrations);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)
         on_call(calls_find(domain, id), data);
@@ -195,16 +228,20 @@ void CUPTIAPI callbacks_hear(void *unused, CUpti_CallbackDomain domain, CUpti_Ca
 }
 
 CUptiResult callbacks_enable(void) {
-    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                                 CUPTI_CBID_RESOURCE_MODULE_LOADED,
-                                                 CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     const struct settings *settings = takt_adapter_settings();
     bool samples = cupti.can_sample && settings && settings->gpu_sample != SAMPLE_OFF;
     if (samples)
         cubins_set_up();
     cupti.EnableDomain(1, cupti.subscriber, CUPTI_CB_DOMAIN_STATE); /* Old versions lack it. */
     CUptiResult result = CUPTI_SUCCESS;
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < (samples ? COUNT_OF(resources) : 1); i++)
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < (samples ? COUNT_OF(resources) : 2); i++)
         result = cupti.EnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
     return result == CUPTI_SUCCESS ? calls_enable() : result;
+}
+
+void callbacks_await_calls(void) {
+    await_zero(&calls_under_way, LONGEST_CALL_NS);
 }

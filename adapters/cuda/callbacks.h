@@ -7,3 +7,6 @@ void CUPTIAPI callbacks_hear(void *unused, CUpti_CallbackDomain domain, CUpti_Ca
                              const void *data);
 
 CUptiResult callbacks_enable(void);
+
+/* Waits, for a while, for the ends of the calls that other threads are in. */
+void callbacks_await_calls(void);

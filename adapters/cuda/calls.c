@@ -27,7 +27,9 @@ static const struct {
     {"*Async", 0},
     {"cuMemAlloc*,cuMemHostAlloc,cuMemFree*,cudaMalloc*,cudaHostAlloc,cudaFree*", CALL_BLOCKS},
     {"cuStreamBeginCapture*", CALL_BEGINS_CAPTURE},
-    {"cuStreamEndCapture", CALL_ENDS_CAPTURE},
+    {"cuStreamEndCapture*", CALL_ENDS_CAPTURE},
+    {"cuGraphInstantiateWithFlags", CALL_INSTANTIATES_BY_FLAGS},
+    {"cuGraphInstantiateWithParams", CALL_INSTANTIATES_BY_PARAMETERS},
     {"cudaDeviceReset,cudaThreadExit,cuCtxDestroy,cuDevicePrimaryCtxReset", CALL_TEARS_DOWN},
     {"cuDevicePrimaryCtxRelease", CALL_TEARS_DOWN}, /* The last release resets it. */
 };

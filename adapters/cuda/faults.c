@@ -5,6 +5,9 @@
 #include <stdio.h>
 
 #define RESULT(name) CUPTI_ERROR_##name
+#define NOT_SAMPLED "the GPU is not sampled: "
+#define NO_DRIVER                                                                                  \
+    "there is no working NVIDIA driver", "install one, or let the container see the GPU"
 
 static const struct fault {
     CUptiResult result;
@@ -18,7 +21,7 @@ static const struct fault {
     {RESULT(HARDWARE_BUSY), "another tool holds the GPU's counters",
      "end the other profiler, or run 'dcgmi profile pause'"},
     {RESULT(NOT_SUPPORTED), "this GPU does not support it",
-     "sampling needs compute capability 7.5 or later"},
+     "sampling needs compute capability 7.0 or later, and 7.5 from CUDA 13"},
     {RESULT(VIRTUALIZED_DEVICE_NOT_SUPPORTED), "this virtual GPU does not support it",
      "use a GPU that is passed through whole"},
     {RESULT(INSUFFICIENT_PRIVILEGES), "there is no permission to read the GPU's counters",
@@ -37,6 +40,9 @@ static const struct fault {
      "give another, or none"},
     {FAULT_TOO_OLD, "CUPTI is too old to sample kernels while it times them",
      "give --cupti the libcupti.so of CUDA 12.8 Update 1 or later"},
+    {FAULT_NO_DRIVER, NO_DRIVER},
+    {FAULT_PROGRAMS_OWN, "the program's own profiler uses CUPTI",
+     "switch that off to see the GPU's work here"},
 };
 
 static void describe(const struct fault *fault, char problem[PROBLEM_SIZE]) {
@@ -74,18 +80,25 @@ void fault_describe_subscription(CUptiResult result, const char *holder,
                                  "give takt --gpu=0"},
                  problem);
     else if (result == RESULT(UNKNOWN))
-        describe(&(struct fault){result, "there is no working NVIDIA driver",
-                                 "install one, or let the container see the GPU"},
-                 problem);
+        describe(&(struct fault){result, NO_DRIVER}, problem);
     else
         fault_describe(result, problem);
 }
 
 void fault_report(const char *outcome, CUptiResult result) {
-    static bool reported[FAULT_TOO_OLD + 1];
+    static bool reported[FAULT_PROGRAMS_OWN + 1];
     if (!first_time(&reported[MIN((size_t)result, COUNT_OF(reported) - 1)]))
         return;
     char problem[PROBLEM_SIZE];
     fault_describe(result, problem);
     takt_adapter_warn("%s%s", outcome, problem);
+}
+
+void fault_report_sampling(CUptiResult result) {
+    static bool reported;
+    if (result != RESULT(UNKNOWN))
+        fault_report(NOT_SAMPLED, result);
+    else if (first_time(&reported))
+        takt_adapter_warn(NOT_SAMPLED GPU_IS_SHARED " (CUPTI error 999); give each rank a GPU of "
+                                                    "its own, or sample one rank at a time");
 }

@@ -2,13 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
-    OLDEST_TO_TRACE = 19, /* CUDA 12.0, whose records begin as all later ones do. */
+    /* From CUDA 11.8 to 12.1. Those of CUDA 12 have records that begin as all later ones do. */
+    OLDEST_TO_TRACE = 18,
     LOCK_TIMEOUT_S = 5
 };
 
@@ -23,27 +22,11 @@ static _Thread_local struct {
     int cancel_state;
 } own;
 
-static void *open_in(const char *root, const char *folder, int flags) {
-    static const char *const files[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so"};
-    void *library = NULL;
-    for (size_t i = 0; root && !library && i < COUNT_OF(files); i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%s%s", root, folder, files[i]);
-        library = dlopen(path, RTLD_LAZY | flags);
-    }
-    return library;
-}
-
-/* The program's own copy comes first: two in one process would not know of each other. */
-static void *search(void) {
-    static const char *const folders[] = {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"};
-    const char *roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
-                           secure_getenv("CONDA_PREFIX"), "/usr/local/cuda", "/opt/cuda"};
-    void *library = open_in("", "", RTLD_NOLOAD);
-    library = library ? library : open_in("", "", 0);
-    for (size_t i = 0; !library && i < COUNT_OF(roots) * COUNT_OF(folders); i++)
-        library = open_in(roots[i / COUNT_OF(folders)], folders[i % COUNT_OF(folders)], 0);
-    return library;
+static bool has_soname(const char *soname) {
+    void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        dlclose(library);
+    return library == cupti.library;
 }
 
 static void *find_call(const char *name, const char **missing) {
@@ -54,17 +37,8 @@ static void *find_call(const char *name, const char **missing) {
 
 #define FIND_CALL(name) cupti.name = (__typeof__(cupti.name))find_call("cupti" #name, &missing);
 
-bool library_load(char problem[PROBLEM_SIZE]) {
-    const struct settings *settings = takt_adapter_settings();
-    const char *chosen = settings ? settings->cupti : NULL;
-    cupti.library = chosen ? dlopen(chosen, RTLD_LAZY) : search();
-    if (!cupti.library) {
-        snprintf(problem, PROBLEM_SIZE,
-                 "cannot load CUPTI (%.256s); give --cupti the path of the CUDA toolkit's "
-                 "libcupti.so",
-                 chosen ? dlerror() : "it is not in the loader's path, or under CUDA_HOME");
-        return false;
-    }
+bool library_bind(void *library, char problem[PROBLEM_SIZE]) {
+    cupti = (struct cupti){.library = library};
     const char *missing = NULL;
     TRACING_CALLS(FIND_CALL)
     if (missing) {
@@ -74,7 +48,8 @@ bool library_load(char problem[PROBLEM_SIZE]) {
                  missing);
         return false;
     }
-    if (cupti.GetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < OLDEST_TO_TRACE) {
+    if (cupti.GetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < OLDEST_TO_TRACE ||
+        (cupti.version == OLDEST_TO_TRACE && !has_soname("libcupti.so.12"))) {
         snprintf(problem, PROBLEM_SIZE,
                  "CUPTI is too old (version %u); give --cupti the libcupti.so of CUDA 12 or later",
                  cupti.version);
@@ -82,6 +57,7 @@ bool library_load(char problem[PROBLEM_SIZE]) {
     }
     SAMPLING_CALLS(FIND_CALL)
     cupti.can_sample = !missing && cupti.version >= OLDEST_TO_SAMPLE;
+    OPTIONAL_CALLS(FIND_CALL)
     return true;
 }
 

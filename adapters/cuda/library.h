@@ -13,6 +13,8 @@
     X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) \
     X(ActivityGetNumDroppedRecords)
 
+#define OPTIONAL_CALLS(X) X(ActivityEnableDeviceGraph) X(ActivityConfigureUnifiedMemoryCounter)
+
 #define SAMPLING_CALLS(X) \
     X(PCSamplingEnable) X(PCSamplingDisable) X(PCSamplingStart) X(PCSamplingStop) \
     X(PCSamplingGetData) X(PCSamplingGetNumStallReasons) X(PCSamplingGetStallReasons) \
@@ -25,6 +27,7 @@
 extern struct cupti {
     TRACING_CALLS(DECLARE_CALL)
     SAMPLING_CALLS(DECLARE_CALL)
+    OPTIONAL_CALLS(DECLARE_CALL)
     void *library;
     uint32_t version;
     bool can_sample;
@@ -38,12 +41,15 @@ enum {
     OLDEST_TO_SAMPLE = 26
 };
 
-/* If it cannot, `problem` has the cause and the cure. */
-bool library_load(char problem[PROBLEM_SIZE]);
+/* Fills in `cupti` from a loaded library. If it cannot, `problem` has the cause and the cure. */
+bool library_bind(void *library, char problem[PROBLEM_SIZE]);
 
 /* A function of the driver, or NULL. */
 void *driver_find(const char *name);
 #define DRIVER(name) ((__typeof__(name) *)driver_find(#name))
+
+/* Calls it, and says whether it worked. `name` gets the version that the header chooses. */
+#define DRIVER_DOES(name, ...) (DRIVER(name) && DRIVER(name)(__VA_ARGS__) == CUDA_SUCCESS)
 
 /* Brackets the adapter's own work on any thread, and keeps errno. CUDA calls that it makes are not
  * the program's. Returns false, and needs no end, if the thread is in such work already. */

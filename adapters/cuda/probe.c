@@ -16,10 +16,6 @@ enum finding {
 /* `text` gets what was found, or the cause and the cure. */
 EXPORT int takt_cuda_probe(char *text, size_t size);
 
-/* `name` is expanded first, so it gets the version that the header chooses. */
-#define TRY(name, ...) (DRIVER_AS(name) && DRIVER_AS(name)(__VA_ARGS__) == CUDA_SUCCESS)
-#define DRIVER_AS(name) DRIVER(name)
-
 static CUptiResult try_sampling(CUcontext context) {
     CUptiResult result = CUPTI_SUCCESS;
     struct collector *collector = collector_open(context, &result);
@@ -37,12 +33,14 @@ static enum finding try_device(char *text, size_t size) {
     CUdevice device = 0;
     CUcontext context = NULL;
     char name[128] = "";
-    if (!TRY(cuInit, 0) || !TRY(cuDeviceGetCount, &count) || !count ||
-        !TRY(cuDeviceGet, &device, 0) || !TRY(cuDeviceGetName, name, sizeof name - 1, device)) {
+    if (!DRIVER_DOES(cuInit, 0) || !DRIVER_DOES(cuDeviceGetCount, &count) || !count ||
+        !DRIVER_DOES(cuDeviceGet, &device, 0) ||
+        !DRIVER_DOES(cuDeviceGetName, name, sizeof name - 1, device)) {
         snprintf(text, size, "the driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
         return NOTHING_WORKS;
     }
-    if (!TRY(cuDevicePrimaryCtxRetain, &context, device) || !TRY(cuCtxSetCurrent, context)) {
+    if (!DRIVER_DOES(cuDevicePrimaryCtxRetain, &context, device) ||
+        !DRIVER_DOES(cuCtxSetCurrent, context)) {
         snprintf(text, size, "%s cannot be used; see if another process has it to itself", name);
         return NOTHING_WORKS;
     }
@@ -55,7 +53,7 @@ static enum finding try_device(char *text, size_t size) {
         fault_describe(result, problem);
         snprintf(text, size, "timelines work on %s, but not sampling: %s", name, problem);
     }
-    (void)TRY(cuDevicePrimaryCtxRelease, device);
+    (void)DRIVER_DOES(cuDevicePrimaryCtxRelease, device);
     return result == CUPTI_SUCCESS ? ALL_WORKS : ONLY_TIMELINES;
 }
 

@@ -36,11 +36,9 @@ static int start(void) {
 
 /* Returns false if CUDA does not answer, as when it is shutting down. */
 static bool bus_id_of(uint32_t number, char *bus_id, int size) {
-    __typeof__(cuDeviceGet) *get = DRIVER(cuDeviceGet);
-    __typeof__(cuDeviceGetPCIBusId) *locate = DRIVER(cuDeviceGetPCIBusId);
     CUdevice device = 0;
-    return get && locate && get(&device, (int)number) == CUDA_SUCCESS &&
-           locate(bus_id, size, device) == CUDA_SUCCESS;
+    return DRIVER_DOES(cuDeviceGet, &device, (int)number) &&
+           DRIVER_DOES(cuDeviceGetPCIBusId, bus_id, size, device);
 }
 
 void readings_take(void) {

@@ -2,8 +2,10 @@
 
 #include "base/system.h"
 #include "cuda/activity.h"
+#include "cuda/identity.h"
 #include "cuda/readings.h"
 #include "cuda/sampling/sampler.h"
+#include "gpu/work.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -32,6 +34,7 @@ static bool may_work(void) {
 /* CUPTI's own timer delivers only full buffers. */
 static void flush_periodically(void) {
     if (may_work()) {
+        identity_record();
         activity_flush_finished();
         own_end();
     }
@@ -49,6 +52,7 @@ static void read_periodically(void) {
 static void before_report(void) {
     if (!may_work())
         return;
+    identity_record();
     for (struct context *context = contexts_newest(); context; context = context->older) {
         sampler_settle(context, true);
         sampler_drain(context, true);
@@ -58,15 +62,18 @@ static void before_report(void) {
 }
 
 /* cuptiFinalize is never called: it can crash a program that goes on using CUDA. */
-static void at_exit(void) {
+bool session_stop(bool disables) {
     if (!may_work())
-        return;
+        return false;
+    identity_record();
     sampler_finish();
     /* Another thread may be in the middle of a long flush, and this is the last chance. */
     bool taken = false;
     for (int tries = 0; !taken && !library_abandoned() && tries < TRIES_AT_EXIT; tries++)
         taken = control_take();
     if (taken) {
+        if (disables)
+            activity_disable();
         activity_flush(true);
         library_abandon();
         control_release();
@@ -75,6 +82,11 @@ static void at_exit(void) {
     }
     own_end();
     tasks_settle(FLUSH_OVER);
+    return true;
+}
+
+static void at_exit(void) {
+    session_stop(false);
 }
 
 static void first_work(void) {
@@ -88,7 +100,9 @@ void session_note_work(CUcontext handle) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (handle)
         pthread_once(&once, first_work);
-    contexts_add(handle);
+    const struct context *context = contexts_find(handle) ? NULL : contexts_add(handle);
+    if (context)
+        work_expect(LOAD(context->device));
 }
 
 bool session_prepare(void) {

@@ -7,6 +7,9 @@
 bool session_prepare(void);
 void session_begin(void);
 
+/* Takes in all that CUPTI has, for the last time. Returns false if that has been done. */
+bool session_stop(bool disables);
+
 /* False in a forked child, which must make no CUPTI call. */
 bool session_is_on(void);
 

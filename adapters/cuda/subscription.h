@@ -1,4 +1,4 @@
-/* Loads CUPTI and takes its one subscription. */
+/* Finds a CUPTI that works with the driver, and takes its one subscription. */
 #pragma once
 
 #include "cuda/library.h"

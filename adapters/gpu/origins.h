@@ -10,6 +10,8 @@ struct origin {
     uint32_t generation;
     uint64_t arrow;      /* 0 if recording was off. */
     int64_t launched_ns; /* On CLOCK_MONOTONIC. */
+    uint32_t entry;      /* The last of its stack, or 0. */
+    bool is_inferred;
 };
 
 void origins_put(uint32_t id, const struct origin *origin);

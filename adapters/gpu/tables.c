@@ -10,6 +10,9 @@ uint64_t key_of(const void *bytes, size_t size) {
 
 void *table_record(struct record_table *table, uint32_t type, const void *fresh, size_t key_size,
                    size_t size, int64_t most) {
+    uint32_t generation = current_generation();
+    table->count = table->generation == generation ? table->count : 0;
+    table->generation = generation;
     uint64_t key = key_of(fresh, key_size);
     void *record = registry_get(&table->by_key, key);
     if (record || table->count >= most)

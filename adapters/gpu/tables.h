@@ -7,7 +7,8 @@
 /* One writer at a time. All zero is an empty one. */
 struct record_table {
     struct registry by_key;
-    int64_t count;
+    int64_t count; /* Of the records that are from this generation. */
+    uint32_t generation;
 };
 
 /* The record that has the same first `key_size` bytes as `fresh`, which is added if there is none.

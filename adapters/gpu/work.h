@@ -14,9 +14,14 @@ struct work {
     uint32_t stream;
     uint32_t correlation;
     bool in_graph;
+    bool is_pageable;
+    bool is_unlaunched; /* No call of the program's asked for it, so it has no `correlation`. */
 };
 
 void work_set_up(device_clock_reader *reader);
+
+/* The program is giving a device work, of which there may never be a record. */
+void work_expect(uint32_t device);
 
 /* Reorders the batch. Returns how many there was no room for. */
 uint64_t work_add(struct work *batch, size_t count);

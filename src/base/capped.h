@@ -28,3 +28,8 @@ ALWAYS_INLINE int64_t whole_number(double value) {
         return (int64_t)(value + (value < 0 ? -0.5 : 0.5));
     return value < 0 ? INT64_MIN : INT64_MAX;
 }
+
+/* Adds a share of `more`, which is exact if that share is all of it. */
+ALWAYS_INLINE void add_share(int64_t *sum, int64_t more, double share) {
+    *sum = capped_sum(*sum, share < 1 ? whole_number((double)more * share) : more);
+}

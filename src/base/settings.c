@@ -86,6 +86,8 @@ const struct option_row settings_table[] = {
      .initial = "phases"},
     {"sample-kernel", OPTION_LIST, FIELD(sample_kernel), "PATTERNS",
      .help = "a phase for each launch of these GPU kernels"},
+    {"gpu-sample-serial", OPTION_SWITCH, FIELD(gpu_sample_serial),
+     .help = "run sampled GPU kernels one at a time"},
     {"gpu-sample-period", OPTION_COUNT, FIELD(gpu_sample_period), "N",
      "sample the GPU every 2^N cycles (default: CUPTI's choice)", .least = 5, .most = 31},
     {"gpu-sample-buffer", OPTION_BYTES, FIELD(gpu_sample_buffer), "SIZE",

@@ -73,6 +73,7 @@ struct settings {
     int64_t gpu;
     int64_t gpu_sample;
     const char *sample_kernel;
+    int64_t gpu_sample_serial;
     int64_t gpu_sample_period;
     int64_t gpu_sample_buffer;
     int64_t gpu_wait;

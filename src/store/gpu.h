@@ -11,6 +11,8 @@ enum {
     RECORD_GPU_PHASE,
     RECORD_GPU_STALL,
     RECORD_GPU_TARGET,
+    RECORD_GPU_IDENTITY,
+    RECORD_GPU_SITE,
 };
 
 enum gpu_kind {
@@ -42,6 +44,34 @@ struct gpu_device_record {
     uint32_t device;
     uint64_t span_ns; /* From the first start of work to the last end. */
     uint64_t busy_ns; /* How much of that had any work running. */
+    int64_t first_ns; /* That first start, on CLOCK_MONOTONIC. Release 1.0 lacks it. */
+};
+
+/* Which GPU a process means by a number. It holds for every generation. */
+struct gpu_identity_record {
+    struct record record;
+    uint32_t generation;
+    uint32_t device;
+    char uuid[48]; /* Two texts, padded with zeros. */
+    char model[96];
+};
+
+/* The same work again, by the stack that launched it. */
+struct gpu_site_record {
+    struct record record;
+    uint32_t generation;
+    uint32_t node;
+    uint32_t entry; /* The stack's last, or 0. */
+    uint32_t name;
+    uint64_t calls;
+    uint64_t inferred_calls; /* Those whose stack is that of an earlier launch. */
+    uint64_t total_ns;
+    uint64_t tiny_calls;  /* Kernels outside graphs that were shorter than TINY_KERNEL_NS. */
+    uint64_t pageable_ns; /* Of copies from or to memory that is not pinned. */
+};
+
+enum {
+    TINY_KERNEL_NS = 10000
 };
 
 /* The samples of a phase that have no address. */

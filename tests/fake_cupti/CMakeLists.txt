@@ -43,5 +43,7 @@ target_link_libraries(fake_breaches PRIVATE fake_cupti fake_driver)
 # The programs of tests/gpu/run, against the fake.
 add_executable(fake_questions ../gpu/questions.c)
 add_executable(fake_workload ../gpu/workload.c)
+add_executable(fake_unmarked ../gpu/unmarked.c)
+target_link_libraries(fake_unmarked PRIVATE fake_cupti fake_driver)
 target_link_libraries(fake_questions PRIVATE fake_cupti fake_driver)
 target_link_libraries(fake_workload PRIVATE fake_driver takt)

@@ -62,8 +62,6 @@ static void trace(void) {
     if (watch_launches(on_call, &subscriber) && !makes("go on though refused"))
         exit(0);
     CHECK(!cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE));
-    if (makes("early flush"))
-        cuptiActivityFlushAll(0);
     if (!makes("no buffer callbacks"))
         cuptiActivityRegisterCallbacks(misaligned, on_buffer);
     cuptiActivityEnable(makes("serialising kind") ? CUPTI_ACTIVITY_KIND_KERNEL

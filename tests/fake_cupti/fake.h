@@ -14,6 +14,7 @@ enum {
     FAKE_DEVICES = 2,
     FAKE_CONTEXTS = 4,
     FAKE_POISON = 0xdd,
+    FAKE_END_CAPTURE_TO_CIG = 1400, /* The id of a call that is newer than the headers. */
 };
 
 /* Prints which rule was broken, and ends the process. */
@@ -129,6 +130,10 @@ CUresult fake_leave(struct fake_call *call, CUresult result);
 
 /* The GPU gets through all that is queued, though nobody waits for it. */
 void fake_settle(void);
+
+/* Work that the GPU starts by itself, after the stream's own: a child kernel, a graph that a kernel
+ * launches, or a migration, which takes a nanosecond for each byte. */
+void fake_follow(CUstream stream, CUpti_ActivityKind kind, CUfunction function, int64_t ns);
 
 /* While it is held, a stream's work waits for the host. Waiting for that work is a hang. */
 void fake_hold(CUstream stream, bool held);

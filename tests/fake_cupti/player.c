@@ -45,11 +45,16 @@ static _Thread_local struct place {
     char **steps;
 } here;
 
+static CUfunction function_of(const struct step *step) {
+    CUfunction function;
+    CUDA(cuModuleGetFunction(&function, modules[here.context], step->name));
+    return function;
+}
+
 static bool launch(const struct step *step) {
     if (!IS("launch") && !IS("launch_ex") && !IS("cooperative") && !IS("bad_launch"))
         return false;
-    CUfunction function;
-    CUDA(cuModuleGetFunction(&function, modules[here.context], step->name));
+    CUfunction function = function_of(step);
     unsigned ns = (unsigned)step->number[0] * 1000;
     void *values[] = {&ns};
     CUlaunchConfig config = {1, 1, 1, 1, 1, 1, .hStream = here.stream};
@@ -92,9 +97,10 @@ static bool work(const struct step *step) {
                 cuStreamBeginCapture(here.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     else if (IS("bad_capture"))
         CHECK(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL) != CUDA_SUCCESS);
-    else if (IS("end_capture"))
+    else if (IS("end_capture")) /* With the flags to instantiate it. */
         THROUGH(cudaStreamEndCapture, 10000, NULL,
-                cuStreamEndCapture(here.stream, &graph) || cuGraphInstantiate(&runnable, graph, 0));
+                cuStreamEndCapture(here.stream, &graph) ||
+                    cuGraphInstantiate(&runnable, graph, bytes));
     else if (IS("graph"))
         THROUGH(cudaGraphLaunch, 10000, NULL, cuGraphLaunch(runnable, here.stream));
     else
@@ -139,10 +145,17 @@ static bool resource(const struct step *step) {
 }
 
 static bool world(const struct step *step) {
+    int64_t ns = (int64_t)step->number[0] * 1000;
     if (IS("settle"))
         fake_settle();
     else if (IS("hold"))
         fake_hold(here.stream, step->number[0] > 0);
+    else if (IS("child"))
+        fake_follow(here.stream, CUPTI_ACTIVITY_KIND_CDP_KERNEL, function_of(step), ns);
+    else if (IS("device_graph"))
+        fake_follow(here.stream, CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE, NULL, ns);
+    else if (IS("migrate"))
+        fake_follow(here.stream, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, NULL, ns);
     else if (IS("fatal"))
         fake_tool->fatal();
     else if (IS("utilise"))
@@ -151,7 +164,7 @@ static bool world(const struct step *step) {
         while (fake_counted(step->name) < (uint64_t)step->number[0])
             usleep(1000);
     else if (IS("sleep"))
-        fake_sleep((int64_t)step->number[0] * 1000);
+        fake_sleep(ns);
     else if (IS("step"))
         *stepped += (long)step->number[0];
     else if (IS("kill"))

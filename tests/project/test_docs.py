@@ -161,6 +161,9 @@ def test_shell_lines_run(takt, build, page):
             elif word.endswith(".f90"):
                 fortran_flags()
                 file.write_text(next(s.text for s in own if s.language == "fortran"))
+            elif word.endswith((".py", ".js")):
+                require("python3" if word.endswith(".py") else "node")
+                file.write_text("1 + 1\n")
             elif word.endswith(".c"):
                 shutil.copy(find_source("docs_app.c"), file)
             elif word.startswith("./") and not file.exists():

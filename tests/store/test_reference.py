@@ -141,7 +141,8 @@ def kinds_in(name, data):
 UNRELEASED = {"RECORD_SIGNAL", "RECORD_LIFE", "RECORD_PLACE", "RECORD_MACHINE", "RECORD_MPI_SITE",
               "RECORD_MPI_TIMES", "RECORD_MPI_THREAD", "RECORD_MPI_COMM", "RECORD_HOLDERS",
               "RECORD_HOLDER", "RECORD_HISTORY", "RECORD_FILE", "RECORD_SAMPLE_LOG",
-              "RECORD_DESCRIPTION", "EXTENSION_COLLECTIVE"}
+              "RECORD_DESCRIPTION", "RECORD_GPU_IDENTITY", "RECORD_GPU_SITE",
+              "EXTENSION_COLLECTIVE"}
 
 
 def test_every_kind_of_record_node_and_event_is_in_some_profile(takt, files):

@@ -1,6 +1,7 @@
 """What the GPU tests share. tests/fake_cupti/README.md describes the fake and its switches."""
 import collections
 import os
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,9 @@ FOUND = (FAKE / "real_cupti").exists()
 VERSION, REAL_CUPTI = (FAKE / "real_cupti").read_text().split(" ", 1) if FOUND else (0, None)
 
 needs_fake = pytest.mark.skipif(not FOUND, reason="CUPTI 13 and its headers were not found")
+
+no_driver = pytest.mark.skipif(any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg")),
+                               reason="this machine has a GPU driver")
 
 # For "real_walk", where the real library steps through the fake's records.
 known_layout = pytest.mark.skipif(int(VERSION) >= 130200,
@@ -68,6 +72,11 @@ class Cuda:
 
     def __call__(self, script, switches="", flags=(), bare=False, **options):
         return self.takt.run(*self.command(script, bare), flags=["--sample=off", *flags],
+                             env=self.environment(switches), **options)
+
+    def unmarked(self, scenario, switches="", **options):
+        """Runs tests/gpu/unmarked.c, which knows nothing of takt."""
+        return self.takt.run(FAKE / "fake_unmarked", scenario, "kernels",
                              env=self.environment(switches), **options)
 
     @property

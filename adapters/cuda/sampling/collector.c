@@ -72,18 +72,20 @@ static CUptiResult list_reasons(struct collector *collector) {
 }
 
 static CUptiResult configure(struct collector *collector) {
+    const struct settings *settings = takt_adapter_settings();
+    CUpti_PCSamplingCollectionMode mode = settings && settings->gpu_sample_serial
+                                              ? CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED
+                                              : CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS;
     CUpti_PCSamplingConfigurationInfo list[ALWAYS_SET + 2] = {
         {ATTRIBUTE(STALL_REASON),
          .attributeData.stallReasonData = {collector->reasons.count, collector->reasons.indices}},
-        {ATTRIBUTE(COLLECTION_MODE),
-         .attributeData.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}},
+        {ATTRIBUTE(COLLECTION_MODE), .attributeData.collectionModeData = {mode}},
         {ATTRIBUTE(ENABLE_START_STOP_CONTROL), .attributeData.enableStartStopControlData = {1}},
         {ATTRIBUTE(SAMPLING_DATA_BUFFER),
          .attributeData.samplingDataBufferData = {&collector->parked.data}},
     };
     size_t count = ALWAYS_SET;
     /* Setting either of these at all has been seen to stop sampling on some GPUs. */
-    const struct settings *settings = takt_adapter_settings();
     if (settings && settings->gpu_sample_period)
         list[count++] = (CUpti_PCSamplingConfigurationInfo){
             ATTRIBUTE(SAMPLING_PERIOD),
@@ -261,7 +263,8 @@ void collector_end(struct collector *collector) {
     if (collector->fault == CUPTI_SUCCESS && first_time(&warned))
         takt_adapter_warn(
             "GPU: sampling would not stop (CUPTI error %d), so it runs between phases "
-            "too, and a phase may lose its last samples; try a newer CUPTI",
+            "too, and a phase may lose its last samples; " GPU_IS_SHARED
+            ", or else try a newer CUPTI",
             (int)result);
 }
 
@@ -275,10 +278,11 @@ CUptiResult collector_fault(const struct collector *collector) {
     return collector->fault;
 }
 
-void collector_close(struct collector *collector) {
+bool collector_close(struct collector *collector) {
     collector_end(collector);
     bool disabled = disable(collector);
     if (disabled && collector->range_count && collector->parked.data.totalNumPcs)
         take(collector, &collector->parked.data);
     release(collector, disabled);
+    return disabled;
 }

@@ -24,5 +24,5 @@ void collector_drain(struct collector *collector);
 /* Why it takes no more samples, or CUPTI_SUCCESS. After an overflow a new collector will. */
 CUptiResult collector_fault(const struct collector *collector);
 
-/* Ends, drains, disables and frees. */
-void collector_close(struct collector *collector);
+/* Ends, drains, disables and frees. Returns false if CUPTI keeps the context enabled. */
+bool collector_close(struct collector *collector);

@@ -5,6 +5,8 @@
 #include "cuda/sampling/waits.h"
 #include "gpu/tables.h"
 
+#include <pthread.h>
+
 /* A stretch is what launches belong to: a phase's ticket, or one of these. */
 #define OUTSIDE_PHASES (UINT64_C(1) << 63) /* Plus the generation. */
 #define SPOILT UINT64_MAX                  /* Its samples are lost until it is stopped. */
@@ -31,6 +33,10 @@ enum outcome {
 
 static bool finished;
 
+/* Each serialised kernel must be drained before the next is launched, by any thread. */
+static pthread_mutex_t serial_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_serial;
+
 /* `phase` is as for takt_adapter_phase. */
 static uint64_t wanted_stretch(const struct context *context, uint32_t *phase) {
     const struct settings *settings = takt_adapter_settings();
@@ -42,17 +48,23 @@ static uint64_t wanted_stretch(const struct context *context, uint32_t *phase) {
                                                            : OUTSIDE_PHASES | current_generation();
 }
 
+/* Another process that has the GPU may let go of it before the next phase. */
 static void refuse(struct context *context, CUptiResult result) {
-    STORE(context->refused, true);
+    if (result != CUPTI_ERROR_UNKNOWN)
+        STORE(context->refused, true);
     if (!library_abandoned())
-        fault_report(NOT_SAMPLED, result);
+        fault_report_sampling(result);
 }
 
 static void close_collector(struct context *context) {
     struct collector *collector = context->collector;
     CUptiResult fault = collector_fault(collector);
     STORE(context->collector, NULL);
-    collector_close(collector);
+    if (!collector_close(collector)) {
+        STORE(context->refused, true);
+        if (!library_abandoned())
+            takt_adapter_warn("GPU: CUPTI would not disable sampling, so later phases have none");
+    }
     if (fault != CUPTI_SUCCESS && fault != CUPTI_ERROR_OUT_OF_MEMORY)
         refuse(context, fault);
 }
@@ -96,8 +108,11 @@ static void begin(struct context *context, uint32_t phase) {
 static void apply(struct context *context, enum goal goal, uint64_t wanted, uint32_t phase) {
     if (context->collector)
         collector_end(context->collector);
+    /* Other processes can sample only while this one is disabled. Targets come too often for that.
+     */
+    bool lets_go = !wanted && !takt_adapter_kernel_lists();
     if (context->collector &&
-        (goal == GOAL_CLOSE || collector_fault(context->collector) != CUPTI_SUCCESS))
+        (goal == GOAL_CLOSE || lets_go || collector_fault(context->collector) != CUPTI_SUCCESS))
         close_collector(context);
     bool begins = goal == GOAL_FOLLOW && wanted && !LOAD(context->refused) && !library_abandoned();
     if (begins)
@@ -185,7 +200,7 @@ static bool follow(struct context *context) {
 
 /* A launch shows itself before it looks at `switching`, and a switch does the reverse, so that the
  * two never overlap. */
-bool sampler_launch_begins(struct context *context) {
+static bool enter_launch(struct context *context) {
     sampler_drain(context, false);
     for (bool may_wait = true;;) {
         bool missed = !follow(context) && wanted_stretch(context, NULL);
@@ -198,7 +213,22 @@ bool sampler_launch_begins(struct context *context) {
     }
 }
 
+bool sampler_launch_begins(struct context *context, bool is_kernel) {
+    const struct settings *settings = takt_adapter_settings();
+    is_serial = settings && settings->gpu_sample_serial;
+    if (is_serial)
+        pthread_mutex_lock(&serial_lock);
+    return enter_launch(context) && (is_kernel || !is_serial || !ACQUIRE(context->stretch));
+}
+
 void sampler_launch_ends(struct context *context) {
+    if (is_serial && ACQUIRE(context->stretch) && LOAD(context->collector) &&
+        !library_abandoned()) {
+        waits_for(context);
+        sampler_drain(context, true);
+    }
+    if (is_serial)
+        pthread_mutex_unlock(&serial_lock);
     ORDERED_STEP(context->launches, 1);
     ORDERED_STEP(context->launching, -1);
 }

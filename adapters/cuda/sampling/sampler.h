@@ -9,8 +9,9 @@
 #include "cuda/contexts.h"
 
 /* These two bracket a launch in the calling thread's context. The first returns false if the launch
- * is not sampled because a wait was given up. */
-bool sampler_launch_begins(struct context *context);
+ * is not sampled because a wait was given up, or because it is a graph and kernels are serialised.
+ */
+bool sampler_launch_begins(struct context *context, bool is_kernel);
 void sampler_launch_ends(struct context *context);
 
 /* Stops and drains if the context's phase has closed. Unless it `waits`, only if the context is

@@ -92,6 +92,10 @@ bool name_is_openmp(const char *name) {
                           name);
 }
 
+bool name_is_cudas(const char *name) {
+    return *name == 'c' && patterns_match(CUDA_WAITS "," CUDA_ALLOCATIONS, name);
+}
+
 enum call_kind loaded_call_kind(struct loaded *loaded, const struct image_node *node) {
     if (!loaded->calls)
         loaded->calls = find_calls(loaded->image);

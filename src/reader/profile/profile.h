@@ -116,7 +116,7 @@ struct profile {
     const char *command;
     int64_t complete;
     bool has_regions;
-    bool has_own_regions; /* Not just MPI's and OpenMP's. */
+    bool has_own_regions; /* Not just MPI's, OpenMP's and CUDA's. */
     bool has_account;     /* The threads' totals were recorded. */
     bool has_stacks;      /* Of running or of blocked threads. */
     bool has_history;
@@ -200,6 +200,11 @@ enum call_kind {
 
 /* Whether a region's name is one that the OpenMP adapter gives. */
 bool name_is_openmp(const char *name);
+
+/* The CUDA adapter's regions. All but those that allocate wait for the GPU. */
+#define CUDA_WAITS "cu*Synchronize,cuMemcpy*,cudaMemcpy*,cuMemFree*,cudaFree*"
+#define CUDA_ALLOCATIONS "cuMemAlloc*,cuMemHostAlloc,cudaMalloc*,cudaHostAlloc"
+bool name_is_cudas(const char *name);
 
 enum call_kind loaded_call_kind(struct loaded *loaded, const struct image_node *node);
 

@@ -160,10 +160,10 @@ static void survey_thread(struct profile *profile, struct loaded *loaded,
         tally->open_calls += node->unfinished + (node->stamp < 0);
         bool has_run = node->calls || node->unfinished || node->stamp < 0;
         profile->has_regions |= has_run;
+        const char *name = node->name == NONE ? "" : image->names.items[node->name].text;
         if (has_run && !profile->has_own_regions)
-            profile->has_own_regions =
-                loaded_call_kind(loaded, node) == CALL_PLAIN &&
-                (node->name == NONE || !name_is_openmp(image->names.items[node->name].text));
+            profile->has_own_regions = loaded_call_kind(loaded, node) == CALL_PLAIN &&
+                                       !name_is_openmp(name) && !name_is_cudas(name);
         if (node->stamp < 0 && innermost == NONE)
             innermost = at;
     }

@@ -1,6 +1,7 @@
 #include "recorder/adapter_api/gpu.h"
 
 #include "recorder/sample/automatic.h"
+#include "recorder/sample/here.h"
 #include "recorder/sample/phase.h"
 
 #include <math.h>
@@ -34,6 +35,10 @@ bool takt_adapter_readings_wanted(void) {
 void takt_adapter_reading(double utilisation, double bandwidth) {
     automatic_reading((takt_reading){clock_ns(CLOCK_MONOTONIC), utilisation, bandwidth, NAN},
                       false);
+}
+
+uint32_t takt_adapter_stack(void) {
+    return takt_adapter_header() ? here_store_stack() : 0;
 }
 
 void takt_adapter_before_reports(void (*catch_up)(void)) {

@@ -19,6 +19,9 @@ EXPORT bool takt_adapter_kernel_wanted(const char *name);
 EXPORT bool takt_adapter_readings_wanted(void);
 EXPORT void takt_adapter_reading(double utilisation, double bandwidth);
 
+/* Stores the calling thread's stack, and returns the id of its last entry, or 0. */
+EXPORT uint32_t takt_adapter_stack(void);
+
 /* Sets what gpu_catch_up calls. */
 EXPORT void takt_adapter_before_reports(void (*catch_up)(void));
 

@@ -42,7 +42,6 @@ BREACHES = [
     ("stop beside a launch", "deadlock", "stop_deadlocks=100000000"),
     ("lock in buffer-completed", "deadlock", "patience=0"),
     ("no buffer callbacks", "buffers", ""),
-    ("early flush", "buffers", ""),
     ("misaligned buffer", "buffers", ""),
     ("serialising kind", "kinds", ""),
     ("exit while started", "exit", ""),

@@ -24,7 +24,7 @@ def suffer(cuda, takt):
     ("everything=999", ["999", "driver"]),
     ("everything=15", ["15", "driver"]),
     ("taken", ["39", "another tool", "Other Profiler"]),
-    ("version=18", ["too old"]),
+    ("version=17", ["too old"]),
     ("cuptiActivityRegisterCallbacks=999", ["999"]),
     ("cuptiActivityEnable=41", ["41", "onfidential"]),
     ("cuptiActivityEnable=27@3", ["27"]),
@@ -50,9 +50,9 @@ PERMISSION = ["35", "NVreg_RestrictProfilingToAdminUsers"]
     *[(f"cuptiPCSampling{call}=35", PERMISSION) for call in
       ["Enable", "GetNumStallReasons", "GetStallReasons", "SetConfigurationAttribute", "Start"]],
     ("cuptiPCSamplingEnable=26", ["26", "dcgmi"]),
-    ("cuptiPCSamplingEnable=27", ["27"]),
+    ("cuptiPCSamplingEnable=27", ["27", "capability 7.0"]),
     ("cuptiPCSamplingEnable=43", ["43", "MIG"]),
-    ("cuptiPCSamplingEnable=999", ["999"]),
+    ("cuptiPCSamplingEnable=999", ["999", "another process"]),
     ("reasons=0", ["older than the driver"]),
     ("version=21", ["too old"]),
     ("version=24", ["too old"]),
@@ -89,8 +89,15 @@ def test_S1_20_a_full_buffer_loses_one_range_and_sampling_recovers(suffer):
                                       "cuptiPCSamplingStop=999@2"])
 def test_a_failed_stop_misplaces_no_sample(suffer, switches):
     report = suffer(switches)
-    only_warning(report, "999")
+    only_warning(report, "999", "another process")
     assert (work(report), samples(report)) == (ALL_WORK, {"p": {"spin": 210}})
+
+
+def test_ranks_that_share_a_gpu_can_sample_it_by_turns(suffer, cuda):
+    report = suffer("cuptiPCSamplingGetData=999@1")
+    only_warning(report, "999", "another process", "rank")
+    assert samples(report)["p"]["spin"] >= 140
+    assert (cuda.counts["cuptiPCSamplingEnable"], cuda.counts["cuptiPCSamplingDisable"]) == (3, 3)
 
 
 @pytest.mark.parametrize("switches", ["withhold_kernels", "enable_ends_tracing", "lazy late"])
@@ -100,14 +107,22 @@ def test_quirks_of_some_drivers_lose_nothing(suffer, switches):
     assert (work(report), samples(report)) == (ALL_WORK, {"p": {"spin": 210}})
 
 
-@pytest.mark.parametrize("call", ["cuptiRegisterComputeCrcCallback", "cuptiPCSamplingDisable",
+@pytest.mark.parametrize("call", ["cuptiRegisterComputeCrcCallback",
                                   "cuptiPCSamplingGetConfigurationAttribute",
                                   "cuptiGetSassToSourceCorrelation",
-                                  "cuptiActivityGetNumDroppedRecords"])
+                                  "cuptiActivityGetNumDroppedRecords",
+                                  "cuptiActivityConfigureUnifiedMemoryCounter",
+                                  "cuptiActivityEnableDeviceGraph"])
 def test_a_lesser_call_may_fail(suffer, call):
     report = suffer(f"{call}=999")
     assert (work(report), samples(report)) == (ALL_WORK, {"p": {"spin": 210}})
     assert len(report["warnings"]) <= 1
+
+
+def test_a_context_that_cannot_be_disabled_is_not_enabled_again(suffer):
+    report = suffer("cuptiPCSamplingDisable=999")
+    only_warning(report, "later phases")
+    assert (work(report), samples(report)) == (ALL_WORK, {"p": {"spin": 70}})
 
 
 @pytest.mark.parametrize("call", ["cuptiActivityFlushAll", "cuptiEnableCallback"])

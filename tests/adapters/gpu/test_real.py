@@ -2,21 +2,17 @@
 import ctypes
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from conftest import CHECKOUT, TAKT, require, unsanitized
 from gpu_support import (FAKE, KERNELS, REAL_CUPTI, Pc, cuda_fixture, describe,  # noqa: F401
-                         fake_environment, lines, needs_fake, only_warning)
+                         fake_environment, lines, needs_fake, no_driver)
 
 pytestmark = needs_fake
 
 CHECKS = CHECKOUT / "tests" / "gpu"
 SOURCE = CHECKS / "kernels.cu"
-
-no_driver = pytest.mark.skipif(any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg")),
-                               reason="this machine has a GPU driver")
 
 
 def compile_cubin(source, cubin):
@@ -86,21 +82,15 @@ def test_cubins_that_the_real_library_confuses_keep_their_own_lines(cuda, takt):
     assert list(found.values()) == [20]
 
 
-@no_driver
-def test_the_real_library_with_no_driver_gives_one_message(takt, build):
-    report = takt.run(build("gpu_attach.c"), flags=["--sample=off", f"--cupti={REAL_CUPTI}"])
-    only_warning(report, "GPU work is not recorded", "999", "driver")
-    assert (report.calls, takt.process.stdout) == ({"after": 1}, "No such device\n")
-
-
 @pytest.fixture
 def check(takt):
     """Runs checks of check.cmake against the fake. Returns its lines that say ok, and the rest."""
     def run(names, cubin, switches="", workload=FAKE / "fake_workload", plain=None, **env):
         result = takt.execute(
             "cmake", f"-DTAKT={TAKT}", f"-DFOLDER={takt.folder}", f"-DWORKLOAD={workload}",
-            f"-DPLAIN={plain}", f"-DCUBIN={cubin}", f"-DCHECKS={names}", "-Dlaunches=20", "-P",
-            CHECKS / "check.cmake", env={**fake_environment(switches), **env}, status=None)
+            f"-DUNMARKED={FAKE}/fake_unmarked", f"-DPLAIN={plain}",
+            f"-DCUBIN={cubin}", f"-DCHECKS={names}", "-Dlaunches=20", "-P", CHECKS / "check.cmake",
+            env={**fake_environment(switches), **env}, status=None)
         passed, failed = (re.findall(rf"^-- {word} +(.*)", result.stdout, re.MULTILINE)
                           for word in ("ok", "FAILED"))
         assert (result.returncode != 0) == bool(failed), result.stdout + result.stderr
@@ -118,6 +108,20 @@ def script(takt, text):
 def test_the_checks_pass_on_a_gpu_that_behaves(check, cubin):
     passed, failed = check("stalls;triggers;times", cubin(), "busy=90")
     assert (len(passed), failed) == (11, [])
+
+
+def test_the_checks_of_an_unmarked_program_pass_too(check, cubin):
+    passed, failed = check("tree;kill;own;serial;launch", cubin())
+    assert (len(passed), failed) == (12, [])
+
+
+@pytest.mark.parametrize("name, switches", [
+    ("tree", "drop=1"), ("kill", "drop=2"), ("own", "cuptiUnsubscribe=999"),
+    ("serial", "refuse_attribute=5")])
+def test_the_checks_go_on_past_one_that_fails(check, cubin, name, switches):
+    passed, failed = check(f"{name};times", cubin(), switches)
+    assert [line for line in failed if "kernel times" not in line]
+    assert "kernel times" in "".join(passed + failed)
 
 
 @pytest.mark.parametrize("change, words", [

@@ -63,7 +63,7 @@ def test_S1_2_a_kernel_belongs_to_the_phase_of_its_launch(cuda, switches):
                   f"launch spin 1; stop; sync", switches)
     wanted = {"a": {"spin": 77, "lossy": 5}, "b": {"bare": 30, "lossy": 10}}
     if switches == "last":  # The buffer that Disable fills holds one range.
-        wanted = {"a": {"spin": 76, "lossy": 5}, "b": {"bare": 30}}
+        wanted = {"a": {"spin": 77, "lossy": 5}, "b": {"bare": 30}}
     assert samples(report) == wanted
     assert {phase["name"]: phase["dropped_samples"] for phase in report["gpu"]["phases"]} == {
         "a": 2, "b": 4}
@@ -212,3 +212,17 @@ def test_two_contexts_on_one_device_take_turns(cuda):
                   "stop; start b; launch bare 10; sync; context 1; sync")
     assert samples(report) == {"a": {"spin": 70}, "b": {"bare": 30}}
     only_warning(report, "context")
+
+
+@pytest.mark.parametrize("switches", ["", "batch=1 late"])
+def test_S1_19_serialised_kernels_are_drained_one_by_one(cuda, switches):
+    report = cuda("start p; launch bare 10; threads 3; stream 1; repeat 5; launch spin 10; done; "
+                  "done; sync; stop", switches, ["--gpu-sample-serial"])
+    report.assert_clean()
+    assert samples(report) == {"p": {"bare": 30, "spin": 1050}}
+
+
+def test_a_graph_is_counted_as_unsampled_while_kernels_are_serialised(cuda):
+    report = cuda("stream 1; capture; launch spin 10; end_capture; start p; graph; sync; stop",
+                  flags=["--gpu-sample-serial"])
+    assert (samples(report), report.errors) == ({}, {"gpu_unsampled": 1})

@@ -20,7 +20,7 @@ EVERY_KIND = (f"begin setup; upload 4000; memset 500; end; begin solve; repeat 3
 
 @pytest.mark.parametrize("opening, switches", [
     ("", ""), ("runtime; ", ""), ("", "per_thread"), ("runtime; ", "future lazy"),
-    ("", "records_per_buffer=2"), ("", "correlation=0xfffffff8"), ("", "injections=3"),
+    ("", "correlation=0xfffffff8"), ("", "injections=3"),
     ("", "early_shutdown"), pytest.param("", "real_walk", marks=known_layout)])
 def test_work_is_under_the_region_that_launched_it(cuda, opening, switches):
     report = cuda(opening + EVERY_KIND, switches)
@@ -58,8 +58,7 @@ def test_blocking_calls_are_regions_and_takts_own_waits_are_not(cuda, opening, s
 
 def test_a_graphs_work_belongs_to_its_launch_and_not_to_its_capture(cuda):
     report = cuda("runtime; stream 1; begin build; capture; launch spin 10; launch spin 30; "
-                  "memset 5; copy 6; end_capture; end; begin run; repeat 4; graph; done; end; sync",
-                  "records_per_buffer=3")
+                  "memset 5; copy 6; end_capture; end; begin run; repeat 4; graph; done; end; sync")
     report.assert_clean()
     assert work(report, "calls", "graph_calls", "total_ns", "min_ns", "max_ns") == {
         "run/spin": (8, 8, 160000, 10000, 30000), "run/memset": (4, 4, 20, 5, 5),
@@ -124,7 +123,7 @@ def test_work_is_on_the_timeline_though_recording_is_off_when_it_ends(cuda, takt
 def test_threads_launch_under_their_own_regions(cuda):
     report = cuda("begin main; launch spin 1; threads 4; stream 1; begin worker; repeat 100; "
                   "launch spin 2; done; end; stream_sync; done; end; sync",
-                  "records_per_buffer=16 linger=20")
+                  "linger=20")
     report.assert_clean()
     assert work(report) == {"main/spin": (1, 1000), "worker/spin": (400, 800000)}
 
@@ -162,7 +161,7 @@ def test_random_programs_add_up(cuda, seed):
             if phase:
                 sampled[phase][name] += weight * time
     switches = rng.sample(["late", "batch=1", "future", "other_reasons", "per_thread", "lazy",
-                           "records_per_buffer=5", "withhold_kernels", "enable_ends_tracing"], 4)
+                           "withhold_kernels", "enable_ends_tracing"], 4)
     report = cuda("; ".join([*steps, *["end"] * len(path), "sync"]), " ".join(switches))
     report.assert_clean()
     assert work(report, "calls", "total_ns", "min_ns", "max_ns") == {
@@ -179,9 +178,44 @@ def test_dropped_and_untimed_records_are_counted(cuda):
     only_warning(report, "GPU")
 
 
-def test_a_kernel_that_is_still_running_at_exit_is_counted(cuda):
-    report = cuda("launch spin 10; sync; launch spin 10; exit 3", status=3)
-    assert work(report, "calls") == {"spin": (2,)}
+@pytest.mark.parametrize("switches, calls, errors", [
+    ("", 3, {}), ("refuse_unfinished", 1, {"gpu_dropped": 2})])
+def test_kernels_that_are_still_running_at_exit_are_counted(cuda, switches, calls, errors):
+    report = cuda("launch spin 10; sync; launch spin 10; launch spin 10; exit 3", switches,
+                  status=3)
+    assert (work(report), report.errors) == ({"spin": (calls, 10000)}, errors)
+
+
+def test_work_that_the_gpu_starts_by_itself_is_not_idle_time(cuda):
+    report = cuda("begin r; launch spin 10; child bare 200; migrate 30; end; sync")
+    report.assert_clean()
+    assert work(report, "kind", "total_ns") == {
+        "r/spin": ("kernel", 10000), "r/bare": ("kernel", 200000),
+        "migration host to device": ("copy", 30000)}
+    assert report["gpu"]["devices"][0]["busy_ns"] == 240000
+
+
+def test_a_graph_for_the_device_has_graphs_timed_whole(cuda):
+    report = cuda("stream 1; capture; launch spin 10; launch spin 20; end_capture; graph; "
+                  "capture; launch bare 5; memset 1000; end_capture 4; graph; device_graph 70; sync")
+    only_warning(report, "launched from the device")
+    assert work(report) == {"spin": (2, 30000), "graph": (1, 6000),
+                            "graph launched from the device": (1, 70000)}
+
+
+@pytest.mark.parametrize("flags, sampled", [(["--max-paths=8", "--gpu-sample=off"], {}),
+                                            (["--max-stacks=16"], {"p": {"spin": 70}})])
+def test_resets_free_their_rows(cuda, flags, sampled):
+    report = cuda("repeat 12; reset; start p; launch spin 10; sync; stop; report inside.json; done",
+                  flags=flags)
+    report.assert_clean()
+    assert (work(report), samples(report)) == ({"spin": (1, 10000)}, sampled)
+
+
+def test_a_capture_can_end_with_a_call_that_is_newer_than_the_headers(cuda):
+    report = cuda("stream 1; capture; launch spin 1; end_capture; start p; launch bare 10; sync",
+                  "cig")
+    assert samples(report) == {"p": {"bare": 30}}
 
 
 def test_work_from_before_a_reset_or_while_off_does_not_count(cuda):
@@ -203,6 +237,31 @@ def test_a_killed_program_keeps_what_was_flushed(cuda):
     report = cuda("launch spin 10; sync; until records_delivered 1; "
                   "launch bare 10; sync; until records_delivered 2; kill", status=-signal.SIGKILL)
     assert (report["complete"], work(report)["spin"]) == (False, (1, 10000))
+
+
+@pytest.mark.parametrize("finished", [50, 5000])
+def test_a_queued_kernel_hides_no_finished_one_from_a_killed_program(cuda, finished):
+    # A task hears of its own work only after a whole flush has been taken in.
+    report = cuda(f"repeat {finished - 1}; launch spin 1; done; task; launch spin 1; complete; "
+                  f"stream 1; hold 1; repeat 1000; launch bare 1; done; stream 0; stream_sync; "
+                  f"response; kill", status=-signal.SIGKILL)
+    assert {row["name"] for row in report["gpu"]["work"]} == {"spin"}
+    assert sum(row["calls"] for row in report["gpu"]["work"]) == finished
+    assert any("last half second" in warning for warning in report["warnings"])
+
+
+def test_a_program_that_is_killed_before_any_record_says_that_work_is_missing(cuda):
+    report = cuda("launch spin 1; kill", status=-signal.SIGKILL)
+    assert any("GPU work is missing" in warning for warning in report["warnings"])
+
+
+@pytest.mark.slow
+def test_busy_time_is_exact_when_one_stream_lags_far_behind(cuda):
+    report = cuda("stream 1; hold 1; launch bare 3000000; stream 2; repeat 70000; memset 1; done; "
+                  "stream_sync; until records_delivered 69000; stream 1; hold 0; sync")
+    (device,) = report["gpu"]["devices"]
+    assert work(report) == {"bare": (1, 3 * 10**9), "memset": (70000, 70000)}
+    assert 3 * 10**9 <= device["busy_ns"] <= 3 * 10**9 + 70000
 
 
 def test_a_forked_child_leaves_cupti_alone(cuda):
@@ -265,7 +324,7 @@ def test_work_that_comes_too_late_for_its_region_is_kept_with_a_warning(cuda):
     ("launch spin 300; complete; no_response; sync", "", 300000, 300000),
     ("runtime; copy 77; complete; no_response; sync", "", 77, 77),
     ("stream 1; capture; launch spin 10; launch spin 20; end_capture; graph; complete; "
-     "no_response; sync", "records_per_buffer=1", 20000, 10**12),
+     "no_response; sync", "", 20000, 10**12),
     ("bad_launch spin 1; complete", "", None, None),
     ("launch spin 1; complete; sync", "drop=1", None, None),
     ("launch spin 1; complete; fatal", "", None, None),

@@ -9,25 +9,25 @@
 
 static struct busy measured;
 
-static void start_afresh(void) {
-    memset(&measured, 0, offsetof(struct busy, apart));
+static void add(int64_t start, int64_t end) {
+    assert_true(busy_add(&measured, start, end, INT64_MIN));
 }
 
 TEST(busy_time_agrees_with_painting_each_nanosecond) {
-    for (int round = 0; round < 200; round++) {
-        bool painted[1100] = {0};
+    for (int round = 0; round < 40; round++) {
+        bool painted[24000] = {0};
         int64_t total = 0;
         int64_t first = INT64_MAX;
         int64_t last = 0;
-        start_afresh();
-        for (size_t longest = 1 + random_below(100), left = 60; left--;) {
-            int64_t start = (int64_t)random_below(1000);
-            int64_t end = start + (int64_t)random_below(longest);
+        busy_clear(&measured);
+        for (size_t longest = 1 + random_below(20), left = 3000; left--;) {
+            int64_t start = (int64_t)random_below(20000);
+            int64_t end = start + (int64_t)random_below(random_below(300) ? longest : 4000);
             for (int64_t at = start; at < end; painted[at++] = true)
                 total += !painted[at];
             first = MIN(first, start);
             last = MAX(last, end);
-            busy_add(&measured, start, end);
+            add(start, end);
             assert_int_equal(measured.total, total);
             assert_int_equal(measured.first, first);
             assert_int_equal(measured.last, last);
@@ -35,27 +35,25 @@ TEST(busy_time_agrees_with_painting_each_nanosecond) {
     }
 }
 
-TEST(busy_time_stays_exact_when_old_intervals_are_forgotten) {
-    const int64_t pairs = 3 * (int64_t)BUSY_ROOM;
-    start_afresh();
-    for (int64_t i = 0; i < pairs; i++) {
-        busy_add(&measured, 20 * i + 11, 20 * i + 15);
-        busy_add(&measured, 20 * i + 1, 20 * i + 4);
-    }
-    busy_add(&measured, 1, 4);
-    assert_int_equal(measured.total, 7 * pairs);
-    assert_int_equal(measured.last - measured.first, 20 * pairs - 6);
+TEST(busy_time_is_exact_when_one_stream_lags_by_half_a_million) {
+    const int64_t many = 500000;
+    busy_clear(&measured);
+    for (int64_t i = 0; i < many; i++)
+        add(20 * i + 1, 20 * i + 4);
+    for (int64_t i = 0; i < many; i++)
+        add(20 * i + (i % 2 ? 2 : 11), 20 * i + (i % 2 ? 6 : 15));
+    assert_int_equal(measured.total, 6 * many);
 }
 
-TEST(busy_time_stays_exact_when_runs_come_newest_first) {
-    const int64_t run = BUSY_ROOM / 8;
-    start_afresh();
-    for (int64_t from = 7 * run; from >= 0; from -= run)
-        for (int64_t i = from; i < from + run; i++)
-            busy_add(&measured, 10 * i + 1, 10 * i + 4);
-    busy_add(&measured, 80 * run - 8, 80 * run);
-    assert_int_equal(measured.total, 3 * 8 * run + 6);
-    assert_int_equal(measured.last - measured.first, 80 * run - 1);
+TEST(settled_time_is_forgotten_and_a_kernel_that_outlasts_it_still_fills_it) {
+    const int64_t many = 500000;
+    busy_clear(&measured);
+    for (int64_t i = 0; i < many; i++)
+        assert_true(busy_add(&measured, 20 * i + 1, 20 * i + 4, 20 * i));
+    assert_int_equal(measured.total, 3 * many);
+    assert_in_range(measured.count, 1, BUSY_LEAST_BLOCKS + 1);
+    add(0, 20 * many);
+    assert_int_equal(measured.total, 20 * many);
 }
 
 TEST(the_latest_origins_are_kept_however_the_ids_are_spaced) {
@@ -77,8 +75,8 @@ TEST(the_latest_origins_are_kept_however_the_ids_are_spaced) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(busy_time_agrees_with_painting_each_nanosecond),
-        cmocka_unit_test(busy_time_stays_exact_when_old_intervals_are_forgotten),
-        cmocka_unit_test(busy_time_stays_exact_when_runs_come_newest_first),
+        cmocka_unit_test(busy_time_is_exact_when_one_stream_lags_by_half_a_million),
+        cmocka_unit_test(settled_time_is_forgotten_and_a_kernel_that_outlasts_it_still_fills_it),
         cmocka_unit_test(the_latest_origins_are_kept_however_the_ids_are_spaced)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 enum {
-    DEADLOCK_SECONDS = 60
+    DEADLOCK_SECONDS = 60,
+    MOST_THREADS = 32
 };
 
 struct buffer {
     struct buffer *next;
-    pthread_t thread;
     uint8_t *bytes;
     size_t size, used, records, most, unfinished;
     bool full, given_back, has_kernels;
@@ -24,6 +24,9 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static bool owes_flush, bad_clock;
 static struct buffer *buffers;
+static struct buffer *open_buffers[MOST_THREADS]; /* Those that are not full. */
+static bool has_finished; /* Some work has, since the last look for full buffers. */
+static bool device_graphs, migrations;
 static size_t dropped;
 static pthread_mutex_t worker = PTHREAD_MUTEX_INITIALIZER;
 
@@ -39,6 +42,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
                                            CUpti_BuffersCallbackCompleteFunc completed) {
     CONTROL_CALL();
     LOCKED();
+    if (buffers && completed != complete)
+        fake_breach("buffers", "another client would be given buffers that are not its own");
     request = requested;
     complete = completed;
     return CUPTI_SUCCESS;
@@ -73,6 +78,27 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityEnableDeviceGraph(uint8_t enable) {
+    CONTROL_CALL();
+    LOCKED();
+    device_graphs = enable && !fake_counted("started");
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *list,
+                                           uint32_t count) {
+    CONTROL_CALL();
+    LOCKED();
+    if (!fake_counted("started"))
+        return CUPTI_ERROR_NOT_INITIALIZED;
+    for (uint32_t i = 0; i < count; i++)
+        migrations |=
+            list[i].enable && !enabled[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER] &&
+            list[i].kind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+    return CUPTI_SUCCESS;
+}
+
 /* It brings only full buffers, and those come by themselves here. */
 CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds) {
     (void)milliseconds;
@@ -99,14 +125,15 @@ static bool every(const char *name, uint64_t number) {
 }
 
 static struct buffer *open_buffer(size_t size) {
-    for (struct buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        if (buffer->full || !pthread_equal(buffer->thread, pthread_self()))
-            continue;
-        if (buffer->used + size <= buffer->size && buffer->records < buffer->most)
-            return buffer;
+    static int threads;
+    static _Thread_local int thread = -1;
+    thread = thread < 0 ? threads++ % MOST_THREADS : thread;
+    struct buffer *buffer = open_buffers[thread];
+    if (buffer && buffer->used + size <= buffer->size && buffer->records < buffer->most)
+        return buffer;
+    if (buffer)
         buffer->full = true;
-    }
-    struct buffer made = {.thread = pthread_self()};
+    struct buffer made = {0};
     CUpti_BuffersCallbackRequestFunc ask = request;
     fake_unlock();
     enum fake_inside before = fake_inside;
@@ -118,14 +145,31 @@ static struct buffer *open_buffer(size_t size) {
         return NULL;
     if ((uintptr_t)made.bytes % ACTIVITY_RECORD_ALIGNMENT || made.size < size)
         fake_breach("buffers", "a buffer of %zu bytes at %p", made.size, (void *)made.bytes);
-    made.most = made.most ? made.most : fake_number("records_per_buffer", SIZE_MAX);
+    made.most = made.most ? made.most : SIZE_MAX;
+    fake_count("buffers", 1);
     made.next = buffers;
-    return buffers = memcpy(fake_allocate(sizeof made), &made, sizeof made);
+    return open_buffers[thread] = buffers = memcpy(fake_allocate(sizeof made), &made, sizeof made);
+}
+
+static bool is_traced(const struct fake_work *work) {
+    bool whole_graphs = enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+    switch (work->kind) {
+    case CUPTI_ACTIVITY_KIND_CDP_KERNEL:
+        return activity_traces_kernels();
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return whole_graphs;
+    case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:
+        return whole_graphs && device_graphs;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return migrations && enabled[work->kind];
+    default:
+        return enabled[work->kind] && !(work->graph && whole_graphs);
+    }
 }
 
 void activity_queued(struct fake_work *work) {
     LOCKED();
-    if (!enabled[work->kind] || (work->graph && enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE]))
+    if (!is_traced(work))
         return;
     owes_flush = true;
     size_t size = record_size(work->kind);
@@ -149,6 +193,7 @@ void activity_ran(const struct fake_work *work) {
     if (!buffer)
         return;
     buffer->unfinished--;
+    has_finished = true;
     if (buffer->given_back) {
         if (!buffer->unfinished)
             free(buffer);
@@ -193,13 +238,17 @@ static void deliver(enum flush flush) {
     struct buffer *list = NULL, **end = &list;
     fake_lock();
     bool withhold = fake_switch("withhold_kernels") && sampling_started();
-    for (struct buffer **link = &buffers, *buffer; (buffer = *link);) {
+    bool looks = flush != FULL_ONES || has_finished;
+    has_finished = false;
+    for (struct buffer **link = &buffers, *buffer; looks && (buffer = *link);) {
         bool ready = !buffer->unfinished && !(withhold && buffer->has_kernels);
         if (flush != FORCED && (!ready || (flush == FULL_ONES && !buffer->full))) {
             link = &buffer->next;
             continue;
         }
         *link = buffer->next;
+        for (int i = 0; i < MOST_THREADS; i++)
+            open_buffers[i] = open_buffers[i] == buffer ? NULL : open_buffers[i];
         buffer->next = NULL;
         *end = memcpy(fake_allocate(sizeof *buffer), buffer, sizeof *buffer);
         end = &(*end)->next;
@@ -231,7 +280,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
         fake_breach("flush", "a flush inside a callback where it deadlocks");
     CONTROL_CALL();
     if (!complete)
-        fake_breach("buffers", "%s before the buffer callbacks were registered", __func__);
+        return CUPTI_ERROR_INVALID_OPERATION;
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FORCED : FINISHED_ONES);
     return CUPTI_SUCCESS;
 }

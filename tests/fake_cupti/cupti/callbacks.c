@@ -35,6 +35,10 @@ CUptiResult begin_query(const char *call) {
     int error = fake_fault(call);
     if (!error)
         error = dead ? CUPTI_ERROR_NOT_INITIALIZED : (int)fake_number("everything", 0);
+    Dl_info own;
+    if (!error && fake_switch("driver_of_cuda_12") && dladdr((void *)begin_query, &own) &&
+        strstr(own.dli_fname, ".so.13"))
+        error = CUPTI_ERROR_NOT_INITIALIZED;
     return (CUptiResult)error;
 }
 
@@ -82,6 +86,10 @@ CUptiResult cuptiGetErrorMessage(CUptiResult result, const char **text) {
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == FAKE_END_CAPTURE_TO_CIG) {
+        *name = "cuStreamEndCaptureToCig";
+        return CUPTI_SUCCESS;
+    }
     return REAL(cuptiGetCallbackName)(domain, id, name);
 }
 
@@ -133,7 +141,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     static const uint32_t sizes[CUPTI_CB_DOMAIN_SIZE] = {
-        [CUPTI_CB_DOMAIN_DRIVER_API] = CUPTI_DRIVER_TRACE_CBID_SIZE,
+        [CUPTI_CB_DOMAIN_DRIVER_API] = FAKE_END_CAPTURE_TO_CIG + 1,
         [CUPTI_CB_DOMAIN_RUNTIME_API] = CUPTI_RUNTIME_TRACE_CBID_SIZE,
         [CUPTI_CB_DOMAIN_RESOURCE] = CUPTI_CBID_RESOURCE_SIZE,
         [CUPTI_CB_DOMAIN_SYNCHRONIZE] = CUPTI_CBID_SYNCHRONIZE_SIZE,
@@ -208,7 +216,8 @@ static void fail_fatally(void) {
 static void queued(struct fake_work *work) {
     if (dead)
         return;
-    sampling_launching(work);
+    if (work->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        sampling_launching(work);
     activity_queued(work);
 }
 

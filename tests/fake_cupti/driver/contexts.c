@@ -39,6 +39,7 @@ CUresult cuInit(unsigned flags) {
             fake_breach("injection", "InitializeInjection did not return 1");
     if (fake_switch("early_shutdown"))
         atexit(shut_down);
+    fake_count("started", 1);
     tell_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, (CUpti_ResourceData){0});
     return CUDA_SUCCESS;
 }
@@ -74,6 +75,14 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
     snprintf(name, (size_t)size, "Fake GPU %d", device);
     return check_device(__func__, device);
+}
+
+/* CUDA numbers the visible devices from 0. */
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    for (int i = 0; i < (int)sizeof uuid->bytes; i++)
+        uuid->bytes[i] = (char)(0xa0 + device + (visible ? atoi(visible) : 0));
+    return down ? CUDA_ERROR_DEINITIALIZED : check_device(__func__, device);
 }
 
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device) {

@@ -86,7 +86,12 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-    ENTER_AS(cuStreamEndCapture, cuStreamEndCapture_ptsz, NULL, stream, graph);
+    struct fake_call call = {CUPTI_CB_DOMAIN_DRIVER_API,
+                             fake_switch("cig")          ? FAKE_END_CAPTURE_TO_CIG
+                             : fake_switch("per_thread") ? CBID(cuStreamEndCapture_ptsz)
+                                                         : CBID(cuStreamEndCapture),
+                             __func__, .parameters = &(cuStreamEndCapture_params){stream, graph}};
+    fake_enter(&call);
     CUcontext context = current_context(__func__);
     if (!stream || !stream->capture)
         return fake_leave(&call, CUDA_ERROR_ILLEGAL_STATE);
@@ -100,10 +105,9 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *runnable, CUgraph graph,
                                      unsigned long long flags) {
-    (void)flags;
-    check_call(__func__);
+    ENTER(cuGraphInstantiateWithFlags, runnable, graph, flags);
     *runnable = (CUgraphExec)graph;
-    return CUDA_SUCCESS;
+    return fake_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec runnable) {

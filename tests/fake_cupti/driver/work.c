@@ -58,12 +58,14 @@ bool run_earlier(CUcontext context, uint64_t so_far) {
     return run(context, EVERY_STREAM, so_far);
 }
 
+static _Thread_local uint32_t latest_correlation;
+
 static void submit(const struct fake_call *call, CUstream stream, struct fake_work model) {
     struct fake_work *work = fake_allocate(sizeof *work);
     *work = model;
     work->next = NULL;
     work->context = current_context(call->name);
-    work->correlation = call->correlation;
+    work->correlation = latest_correlation = call->correlation;
     stream = resolve_stream(work->context, stream);
     work->stream = stream->id;
     if (work->function)
@@ -85,14 +87,21 @@ static void submit(const struct fake_call *call, CUstream stream, struct fake_wo
     fake_lock();
     int64_t now = fake_now();
     work->start = now > stream->free_at ? now : stream->free_at;
-    stream->free_at = work->start + work->duration;
-    stream->worked += work->duration;
+    int64_t own_ns = work->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE ? 0 : work->duration;
+    stream->free_at = work->start + own_ns;
+    stream->worked += own_ns;
     work->number = queued++;
     *queue_end = work;
     queue_end = &work->next;
     fake_unlock();
     launching--;
     launching_here--;
+}
+
+void fake_follow(CUstream stream, CUpti_ActivityKind kind, CUfunction function, int64_t ns) {
+    submit(&(struct fake_call){.name = __func__, .correlation = latest_correlation}, stream,
+           (struct fake_work){
+               .kind = kind, .function = function, .bytes = (uint64_t)ns, .duration = ns});
 }
 
 /* A kernel's first argument is how long it runs, in nanoseconds. With none, the launch fails. */
@@ -132,6 +141,11 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
     ENTER_AS(cuGraphLaunch, cuGraphLaunch_ptsz, NULL, graph, stream);
+    struct fake_work whole = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+                              .graph = ((CUgraph)graph)->id};
+    for (const struct fake_work *node = ((CUgraph)graph)->nodes; node; node = node->next)
+        whole.duration += node->duration;
+    submit(&call, stream, whole);
     for (const struct fake_work *node = ((CUgraph)graph)->nodes; node; node = node->next)
         submit(&call, stream, *node);
     return fake_leave(&call, CUDA_SUCCESS);

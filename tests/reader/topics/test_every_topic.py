@@ -77,6 +77,11 @@ def check_csv(rows, table):
             value = holder.get(key)
             if isinstance(value, float):
                 assert float(row[title]) == pytest.approx(value, abs=1e-4), title
+            elif key == "ranks" and isinstance(value, list):
+                assert value == [rank for ends in row[title].split(",") for rank in range(
+                    int(ends.split("-")[0]), int(ends.split("-")[-1]) + 1)]
+            elif isinstance(value, dict):
+                assert row[title] == as_in_csv([f"{key}={text}" for key, text in value.items()])
             elif column["unit"] == "percent" and value is not None:
                 assert float(row[title]) == value, title
             else:

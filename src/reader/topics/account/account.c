@@ -9,6 +9,13 @@ enum {
     MOST_BRANCHES = 20000 /* In a whole report, where each row has its whole path. */
 };
 
+void launched_add(struct launched *sum, const struct launched *more, double share) {
+    add_share(&sum->gpu_ns, more->gpu_ns, share);
+    add_share(&sum->inferred_calls, more->inferred_calls, share);
+    add_share(&sum->tiny_calls, more->tiny_calls, share);
+    add_share(&sum->pageable_ns, more->pageable_ns, share);
+}
+
 void main_wait_add(struct main_wait *sum, struct main_wait more) {
     if (!more.name)
         return;
@@ -37,6 +44,7 @@ static void add_up_children(struct table *tree) {
         struct branch *parent = branch_at(tree, tree->rows.items[row].parent);
         states_add(&parent->states, &child->states);
         held_add(&parent->held, &child->held, 1);
+        launched_add(&parent->launched, &child->launched, 1);
         for (size_t i = 0; i < STAKES; i++)
             parent->stakes_ns[i] = capped_sum(parent->stakes_ns[i], child->stakes_ns[i]);
         for (size_t i = 0; i < MAIN_WAITS; i++)
@@ -56,6 +64,7 @@ static void finish(struct report *report, void *state) {
     if (!account->whole->present)
         return;
     add_up_children(account->tree);
+    gpu_tree_fill(account->gpu_tree, account->tree);
     struct whole *whole = table_record(account->whole, 0);
     whole->states = branch_at(account->tree, 0)->states;
     struct table *const shared[] = {account->states, account->libraries, account->processes,
@@ -106,12 +115,14 @@ static void prune(struct report *report, struct table *tree) {
         rows[row] = NONE;
         if (parent != NONE &&
             (branch->states.total_ns >= least_ns ||
+             branch->launched.gpu_ns > branch_at(tree, 0)->launched.gpu_ns / 1000 ||
              branch->held.peak_bytes > branch_at(tree, 0)->held.peak_bytes / 1000)) {
             rows[row] = table_add(kept, parent, tree->rows.items[row].name, branch);
         } else if (parent != NONE && branch->states.total_ns) {
             struct branch *sum = branch_at(kept, table_row(kept, parent, small));
             states_add(&sum->states, &branch->states);
             held_add(&sum->held, &branch->held, 1);
+            launched_add(&sum->launched, &branch->launched, 1);
             sum->self_ns = sum->states.total_ns;
         }
     }

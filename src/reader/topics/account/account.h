@@ -20,6 +20,7 @@ enum branch_kind {
     BRANCH_REGION,
     BRANCH_OPENMP,
     BRANCH_MPI,
+    BRANCH_GPU,
 };
 
 /* What a finding can be about. */
@@ -46,6 +47,14 @@ enum {
     MAIN_WAITS
 };
 
+/* The GPU's time is no thread's, so it stands beside a row's own. */
+struct launched {
+    int64_t gpu_ns;
+    int64_t inferred_calls;
+    int64_t tiny_calls;
+    int64_t pageable_ns;
+};
+
 /* A row of the tree. Until the topic finishes, it has only its own time, and not its children's. */
 struct branch {
     struct states states;
@@ -59,6 +68,7 @@ struct branch {
     int64_t is_timed;
     int64_t calls_unknown; /* They are shared with another row. */
     struct held held;
+    struct launched launched;
     int64_t stakes_ns[STAKES];
     struct main_wait waits[MAIN_WAITS];
     const char *in_mpi; /* What an MPI call mostly does, or NULL. */
@@ -112,6 +122,7 @@ struct account {
     struct table *processes;
     struct table *threads;
     struct table *waits;
+    struct table *gpu_tree;
     struct frame_cache *frames;
     struct brief brief; /* Of the rank that is being added. */
     struct work work;
@@ -125,6 +136,7 @@ ALWAYS_INLINE struct branch *branch_at(const struct table *tree, size_t row) {
     return table_record(tree, row);
 }
 
+void launched_add(struct launched *sum, const struct launched *more, double share);
 void main_wait_add(struct main_wait *sum, struct main_wait more);
 
 /* What a lock is, such as "a condition" for "condition #a40". `name` may be NULL. */
@@ -132,6 +144,10 @@ const char *lock_kind(struct arena *arena, const char *name);
 
 /* An empty table for the first screen's rows of the tree. */
 struct table *account_new_overview(struct report *report);
+
+/* The table of only those paths that lead to GPU work. Fill it once the tree is finished. */
+extern const struct schema gpu_tree_schema;
+void gpu_tree_fill(struct table *gpu_tree, const struct table *tree);
 
 /* The topic's steps. */
 void account_plan(struct report *report, void *state);

@@ -34,8 +34,12 @@ static enum frame_role role_of(const char *path, const char *name, bool is_unnam
         return ROLE_TAKT;
     if (patterns_match(OUTLINED_NAMES, name))
         return ROLE_OUTLINED;
-    if (patterns_match("cu*Synchronize*", name) && patterns_match("libcuda*", file))
-        return ROLE_GPU_WAIT;
+    /* CUDA's runtime is usually linked into the program. */
+    if (patterns_match("libcuda.so*,libcudart*,libcupti*", file) ||
+        patterns_match("cudaLaunch*,__cudaLaunch*,__device_stub__*,cudaGraphLaunch*,cudaMemcpy*,"
+                       "cudaMemset*,cudaMalloc*,cudaHostAlloc,cudaFree*,cuda*Synchronize*",
+                       name))
+        return patterns_match("cu*Synchronize*", name) ? ROLE_GPU_WAIT : ROLE_CUDA;
     bool starts = patterns_match("_start,execute_native_thread_routine,*std::thread::_*,"
                                  "*std::__invoke*,_M_run,_M_invoke*,__invoke*,runtime.goexit*,"
                                  "__libc_start_*,start_thread,__clone*,clone,clone3",
@@ -195,4 +199,13 @@ size_t stack_start_of_mpi(const struct stack *stack, bool has_region) {
             start = i;
     }
     return start;
+}
+
+/* A thread that CUDA has started is not in a call, and may run the program's callbacks. */
+size_t stack_start_of_cuda(const struct stack *stack) {
+    size_t at = stack->start;
+    while (at < stack->frames.count && stack->frames.items[at].role != ROLE_CUDA &&
+           stack->frames.items[at].role != ROLE_GPU_WAIT)
+        at++;
+    return at == stack->start && !stack->is_partial ? stack->frames.count : at;
 }

@@ -14,6 +14,7 @@ enum frame_role {
     ROLE_OUTLINED, /* The body of a construct, which the compiler has made a function. */
     ROLE_OMP_LOCK,
     ROLE_MPI_CALL,
+    ROLE_CUDA,
     ROLE_GPU_WAIT,
     ROLE_PYTHON,
     ROLE_INTERPRETER,
@@ -54,3 +55,6 @@ void stack_trace(struct frame_cache *cache, const struct image *image, uint32_t 
 /* Where the program's own frames end, if the thread is in an MPI call. `has_region` says that
  * takt's wrapper has opened one. */
 size_t stack_start_of_mpi(const struct stack *stack, bool has_region);
+
+/* The same for a call of CUDA's. */
+size_t stack_start_of_cuda(const struct stack *stack);

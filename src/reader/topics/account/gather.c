@@ -1,4 +1,5 @@
 /* Adds the time of each stack of a process to the account's tables. */
+#include "reader/topics/account/launches.h"
 #include "reader/topics/account/lives.h"
 #include "reader/topics/account/paths.h"
 #include "reader/topics/account/yields.h"
@@ -248,7 +249,8 @@ static void add_time(struct gathering *g, struct leaf leaf, const struct path *p
 }
 
 static void survey(struct gathering *g, struct leaf leaf) {
-    bool is_main = lives_owner(&g->lives, leaf.writer, frame_of(g, leaf))->is_main;
+    struct thread_life *life = lives_owner(&g->lives, leaf.writer, frame_of(g, leaf));
+    bool is_main = life->is_main;
     const struct loaded *own = g->lives.files[OF_RECORDER];
     bool has_regions = leaf.node != NONE && own->image->nodes.items[leaf.node].kind != NODE_ROOT &&
                        g->report->profile->has_own_regions;
@@ -259,8 +261,11 @@ static void survey(struct gathering *g, struct leaf leaf) {
         paths_survey(g->paths, &g->stack, leaf.node);
     FOR_EACH (frame, g->stack.frames)
         g->workers_run_python |= !is_main && frame->role == ROLE_PYTHON;
-    if (!is_main && !g->stack.is_partial && g->stack.start < g->stack.frames.count)
-        map_put(g->arena, &g->workers_functions, g->stack.frames.items[g->stack.start].function, 0);
+    if (is_main || g->stack.is_partial || g->stack.start == g->stack.frames.count)
+        return;
+    const struct stack_frame *first = &g->stack.frames.items[g->stack.start];
+    map_put(g->arena, &g->workers_functions, first->function, 0);
+    life->is_cudas |= first->role == ROLE_CUDA;
 }
 
 static void add_stacks(struct gathering *g) {
@@ -324,6 +329,34 @@ static void add_holders(struct gathering *g) {
     arena_free(held);
 }
 
+/* Work with no stack goes under its region, so this also finishes the paths. */
+static void add_launches(struct gathering *g) {
+    struct loaded *own = g->lives.files[OF_RECORDER];
+    launch_list launches = launches_read(g->report->profile, own);
+    for (int round = 0; round < PATHS_ROUNDS; round++) {
+        FOR_EACH (launch, launches) {
+            if (launch->frame == NONE || !launch->calls)
+                continue;
+            trace(g, (struct leaf){OF_RECORDER, .index = launch->frame});
+            launches_trim(&g->stack);
+            const struct path *path = paths_place(
+                g->paths, &g->stack, own->image->frames.items[launch->frame].node, 1, round);
+            if (!path)
+                continue;
+            FOR_EACH (end, path->ends)
+                launches_place(g->account->tree, end->row, launch, end->weight);
+            launch->calls = 0;
+        }
+    }
+    paths_finish(g->paths);
+    FOR_EACH (launch, launches) {
+        uint32_t row = launch->node == NONE ? NONE : paths_row_of(g->paths, launch->node);
+        if (launch->calls)
+            launches_place(g->account->tree, row == NONE ? 0 : row, launch, 1);
+    }
+    arena_free(launches.items);
+}
+
 static void add_unsampled_waits(struct gathering *g) {
     struct loaded *own = g->lives.files[OF_RECORDER];
     for (uint32_t node = 0; g->timed_waits && node < own->image->nodes.count; node++) {
@@ -361,7 +394,7 @@ static double serial_gain(const struct gathering *g) {
         main_ns = life->is_main ? life->lived_ns : main_ns;
     FOR_EACH (life, g->lives.threads) {
         double cpu_ns = life->user_ns + life->system_ns;
-        if (!life->is_main && !life->is_idle &&
+        if (!life->is_main && !life->is_idle && !life->is_cudas &&
             (life->states.ns[IN_OPENMP] || cpu_ns >= BUSY_SHARE * main_ns)) {
             other_ns = MAX(other_ns, cpu_ns + life->ready_ns - life->waiting_for_work_ns);
             workers++;
@@ -518,7 +551,7 @@ static void gather(struct gathering *g, const struct loaded *loaded) {
     add_stacks(g);
     if (!g->report->query.is_stretch && g->lives.files[OF_RECORDER]) {
         add_holders(g);
-        paths_finish(g->paths);
+        add_launches(g);
     }
     add_unsampled_waits(g);
     arena_free(g->timed_waits);

@@ -25,15 +25,11 @@ struct held *holders_read(struct arena *arena, const struct image *image) {
     return held;
 }
 
-static void add(int64_t *sum, int64_t more, double share) {
-    *sum = capped_sum(*sum, share < 1 ? whole_number((double)more * share) : more);
-}
-
 void held_add(struct held *sum, const struct held *more, double share) {
-    add(&sum->peak_bytes, more->peak_bytes, share);
-    add(&sum->live_bytes, more->live_bytes, share);
-    add(&sum->allocated_bytes, more->allocated_bytes, share);
-    add(&sum->blocks, more->blocks, share);
+    add_share(&sum->peak_bytes, more->peak_bytes, share);
+    add_share(&sum->live_bytes, more->live_bytes, share);
+    add_share(&sum->allocated_bytes, more->allocated_bytes, share);
+    add_share(&sum->blocks, more->blocks, share);
 }
 
 void holders_trim(struct stack *stack, const struct texts *names) {

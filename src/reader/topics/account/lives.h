@@ -27,6 +27,7 @@ struct thread_life {
     int32_t tid;
     int64_t threads;
     bool is_main;
+    bool is_cudas; /* CUDA has started it, so it could take none of the program's work. */
     bool is_alive; /* When the data ended. */
     bool is_idle;
     bool is_takts; /* Then it is idle, and not even counted. */

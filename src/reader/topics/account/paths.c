@@ -10,6 +10,8 @@
 enum region_role {
     REGION_PLAIN,
     REGION_MPI,
+    REGION_CUDA,
+    REGION_GPU_WAIT,
     REGION_PARALLEL,
     REGION_TASK,
     REGION_CLOSING, /* The barrier that ends a parallel construct. */
@@ -85,12 +87,19 @@ static enum region_role role_of(struct paths *paths, const struct image_node *no
                                 const char *name) {
     if (loaded_call_kind(paths->own, node) != CALL_PLAIN)
         return REGION_MPI;
+    if (name_is_cudas(name))
+        return patterns_match(CUDA_WAITS, name) ? REGION_GPU_WAIT : REGION_CUDA;
     if (!name_is_openmp(name))
         return REGION_PLAIN;
     return patterns_match("omp parallel *", name)     ? REGION_PARALLEL
            : patterns_match("omp task *", name)       ? REGION_TASK
            : patterns_match(CLOSING_PREFIX "*", name) ? REGION_CLOSING
                                                       : REGION_WAIT;
+}
+
+/* Such a region is a leaf, which stands for a call of a runtime's. */
+static bool is_call(enum region_role role) {
+    return role == REGION_MPI || role == REGION_CUDA || role == REGION_GPU_WAIT;
 }
 
 static bool is_programs(const struct stack_frame *frame) {
@@ -224,10 +233,13 @@ static void lay_out(struct paths *paths, struct stack *stack) {
     size_t count = stack->frames.count;
     path->depth = stack_start_of_mpi(stack, innermost == REGION_MPI);
     path->state = innermost == REGION_MPI || path->depth < count ? IN_MPI
+                  : innermost == REGION_GPU_WAIT                 ? IN_GPU
                   : innermost >= REGION_CLOSING                  ? IN_OPENMP
                                                                  : state_of(stack);
+    if (path->state != IN_MPI)
+        path->depth = stack_start_of_cuda(stack);
     /* With no region, the frame of the call itself is the leaf. */
-    for (size_t i = path->depth + (innermost != REGION_MPI); i < count; i++)
+    for (size_t i = path->depth + !is_call(innermost); i < count; i++)
         stack->frames.items[i].is_hidden = true;
     path->is_parallel = false;
     size_t position = 0;
@@ -235,7 +247,7 @@ static void lay_out(struct paths *paths, struct stack *stack) {
         const struct region *region = region_at(paths, insert->node);
         if (region->role == REGION_PLAIN)
             position = MIN(position_of_plain(region, stack, position), MAX(path->depth, position));
-        else if (region->role == REGION_MPI || region->role == REGION_WAIT)
+        else if (is_call(region->role) || region->role == REGION_WAIT)
             position = MAX(path->depth, position);
         else
             position = position_of_construct(stack, position);
@@ -278,8 +290,9 @@ static void note_caller(struct paths *paths, uint64_t key, struct portion caller
 }
 
 static uint32_t add_region(struct paths *paths, uint32_t row, uint32_t node) {
-    static const enum branch_kind kinds[] = {BRANCH_REGION, BRANCH_MPI,    BRANCH_OPENMP,
-                                             BRANCH_OPENMP, BRANCH_OPENMP, BRANCH_OPENMP};
+    static const enum branch_kind kinds[] = {BRANCH_REGION,   BRANCH_MPI,    BRANCH_FUNCTION,
+                                             BRANCH_FUNCTION, BRANCH_OPENMP, BRANCH_OPENMP,
+                                             BRANCH_OPENMP,   BRANCH_OPENMP};
     struct region *region = region_at(paths, node);
     uint32_t name = node_at(paths, node)->name;
     bool is_function = name != NONE && paths->own->image->names.items[name].is_symbol;
@@ -388,7 +401,7 @@ static bool follow_region(struct paths *paths, struct stack *stack) {
         return false;
     for (size_t i = 0; i < stack->frames.count; i++)
         stack->frames.items[i].is_hidden |=
-            i < last->position || region->role == REGION_MPI || region->role >= REGION_CLOSING;
+            i < last->position || is_call(region->role) || region->role >= REGION_CLOSING;
     *ARRAY_PUSH(paths->arena, paths->path.ends) = (struct portion){region->row, 1};
     paths->inserts.count = 0;
     return true;

@@ -51,9 +51,10 @@ static const struct schema states_schema =
           .sort = "total_ns", .total = "total_ns", .compared = COMPARED_UNJUDGED, .leads = true);
 
 static GETTER(get_kind) {
-    static const char *const kinds[] = {"function", "python", "python", "region", "openmp", "mpi"};
+    static const char *const kinds[] = {"function", "python", "python", "region",
+                                        "openmp",   "mpi",    "gpu"};
     uint64_t kind = (uint64_t)((const struct branch *)at->record)->kind;
-    return cell_text(kinds[MIN(kind, BRANCH_MPI)]);
+    return cell_text(kinds[MIN(kind, BRANCH_GPU)]);
 }
 
 static GETTER(get_calls) {
@@ -99,6 +100,11 @@ static GETTER(get_held) {
                           : ABSENT);
 }
 
+static GETTER(get_gpu_time) {
+    int64_t ns = ((const struct branch *)at->record)->launched.gpu_ns;
+    return cell_whole(ns ? ns : ABSENT);
+}
+
 #define HELD(field, title, help, more)                                                             \
     COLUMN(#field, title, UNIT_BYTES, help, BRANCH(held.field), SPARSE | (more), "heap",           \
            .get = get_held),                                                                       \
@@ -120,6 +126,8 @@ static const struct column tree_columns[] = {
     {"self_ns", "self", UNIT_TIME, "Time here alone", BRANCH(self_ns), MINOR},
     {"calls", "calls", UNIT_COUNT, "Finished calls, if it is timed", .flags = SPARSE,
      .get = get_calls},
+    {"gpu_ns", "GPU time", UNIT_TIME, "The GPU's time for work launched here and below",
+     .flags = OPTIONAL | SPARSE | ADDS, .get = get_gpu_time},
     MOSTLY(get_branch_mostly),
     SOURCE,
     {"file", NULL, UNIT_TEXT, "The source file of a row of Python's", MERGE_FIRST, BRANCH(source),
@@ -131,6 +139,10 @@ static const struct column tree_columns[] = {
     HELD(live_bytes, NULL, "What it had not freed at the end", 0),
     HELD(allocated_bytes, NULL, "All that it allocated", 0),
     {.merge = MERGE_SUM, BRANCH(held.blocks)},
+    {.merge = MERGE_SUM, BRANCH(launched.gpu_ns)},
+    {.merge = MERGE_SUM, BRANCH(launched.inferred_calls)},
+    {.merge = MERGE_SUM, BRANCH(launched.tiny_calls)},
+    {.merge = MERGE_SUM, BRANCH(launched.pageable_ns)},
     {.merge = MERGE_MAX, BRANCH(line)},
     {"self_samples", NULL, UNIT_COUNT, "CPU samples here alone", MERGE_SUM, BRANCH(self_samples),
      NO_JSON},
@@ -266,9 +278,11 @@ void account_plan(struct report *report, void *state) {
     account->whole = add_with_states(report, &whole_schema);
     account->states = report_add(report, &states_schema);
     account->tree = add_with_states(report, &tree_schema);
+    account->tree->schema->peak = schema_column(account->tree->schema, "gpu_ns");
     account->libraries = add_with_states(report, &libraries_schema);
     account->processes = add_members(report, &processes_schema);
     account->threads = add_members(report, &threads_schema);
     account->waits = report_add(report, &waits_schema);
+    account->gpu_tree = report_add(report, &gpu_tree_schema);
     bins_plan(&account->bins, report->profile->has_history ? report->profile->wall_ns : 0);
 }

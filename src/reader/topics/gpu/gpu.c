@@ -1,15 +1,18 @@
 #include "reader/topics/gpu/gpu.h"
 
-#include "reader/report/findings.h"
 #include "reader/table/units.h"
+#include "reader/topics/account/account.h"
 #include "store/gpu.h"
 #include "store/optional.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+enum {
+    OVERVIEW_FOLD = 10000
+};
+
 /* A region, or the work of one name under it. */
-struct work {
+struct gpu_work {
     const char *kind;
     int64_t total_ns; /* Children included. */
     int64_t calls;    /* These are absent in a region. */
@@ -20,22 +23,13 @@ struct work {
     int64_t max_ns;
 };
 
-/* Summed over the processes that use a device of this number. */
-struct device {
-    int64_t id;
-    int64_t processes;
-    int64_t busy_ns;
-    int64_t idle_ns; /* Between a process's first and last work. */
-};
-
 static const char *const kinds[GPU_KINDS][2] = {
     {"kernel", "kernels"}, {"copy", "copies"}, {"memset", "memsets"}};
 
-#define WORK(field) .at = offsetof(struct work, field)
-#define DEVICE(field) .at = offsetof(struct device, field)
+#define WORK(field) .at = offsetof(struct gpu_work, field)
 
 static bool is_region(const struct cursor *at) {
-    return ((const struct work *)at->record)->calls == ABSENT;
+    return ((const struct gpu_work *)at->record)->calls == ABSENT;
 }
 
 static GETTER(get_regions) {
@@ -72,27 +66,10 @@ static const struct column work_columns[] = {
 };
 
 static const struct schema work_schema = TABLE(
-    "gpu", "gpu", "GPU work, under the regions that launched it", work_columns, struct work,
+    "gpu", "gpu", "GPU work, under the regions that launched it", work_columns, struct gpu_work,
     .sort = "total_ns", .total = "total_ns", .count = "calls", .compared = COMPARED_UNJUDGED,
     .by_region = true, .json = "gpu.work", .tab = "GPU", .is_other = is_region,
     .json_other = "gpu.regions", .title = "region and GPU work", .shown = ALL_ROWS, .paint = paint);
-
-static const char *device_label(const struct cursor *at) {
-    return arena_format(at->table->schema->arena, "GPU %" PRId64,
-                        ((const struct device *)at->record)->id);
-}
-
-static const struct column device_columns[] = {
-    {"id", NULL, UNIT_ID, "The device's number", MERGE_KEY, DEVICE(id)},
-    {"processes", "processes", UNIT_COUNT, "The processes that used it", MERGE_SUM,
-     DEVICE(processes)},
-    {"busy_ns", "busy", UNIT_TIME, "Their time with work running", MERGE_SUM, DEVICE(busy_ns)},
-    {"idle_ns", "idle", UNIT_TIME, "The rest, from first work to last", MERGE_SUM, DEVICE(idle_ns)},
-};
-
-static const struct schema devices_schema =
-    TABLE("gpu_devices", "device", "How busy each GPU was", device_columns, struct device,
-          .sort = "id", .total = "busy_ns", .json = "gpu.devices", .label = device_label);
 
 static const struct column target_columns[] = {
     NAME_COLUMN("The kernel"),
@@ -107,7 +84,7 @@ static const struct schema targets_schema = TABLE(
 static void plan(struct report *report, void *state) {
     struct gpu *gpu = state;
     gpu->work = report_add(report, &work_schema);
-    gpu->devices = report_add(report, &devices_schema);
+    gpu_devices_plan(report, gpu);
     gpu->targets = report_add(report, &targets_schema);
     gpu_samples_plan(report, gpu);
 }
@@ -129,7 +106,7 @@ static void add_work(const struct gpu_reading *reading) {
         optional_damaged(image, reading->optional, "GPU work is of an unknown kind");
     if (!gpu_resolve(reading, &record.name, false) || !record.calls)
         return;
-    struct work region = {
+    struct gpu_work region = {
         "region", capped_count(record.total_ns), ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
     record_merge(table->schema, table->records, &region, sizeof region);
     index_list path = {0};
@@ -142,21 +119,12 @@ static void add_work(const struct gpu_reading *reading) {
     arena_free(path.items);
     bool timed = record.calls > record.untimed_calls;
     table_add(table, row, record.name,
-              &(struct work){kinds[record.kind][0], region.total_ns, capped_count(record.calls),
-                             capped_count(MIN(record.graph_calls, record.calls)),
-                             capped_count(MIN(record.untimed_calls, record.calls)),
-                             capped_count(record.bytes),
-                             timed ? capped_count(record.min_ns) : ABSENT,
-                             timed ? capped_count(record.max_ns) : ABSENT});
-}
-
-static void add_device(const struct gpu_reading *reading) {
-    struct gpu_device_record record;
-    optional_copy(reading->loaded->image, reading->optional, &record, sizeof record);
-    int64_t busy_ns = capped_count(record.busy_ns);
-    table_add(reading->gpu->devices, 0, NONE,
-              &(struct device){record.device, 1, busy_ns,
-                               MAX(capped_count(record.span_ns) - busy_ns, 0)});
+              &(struct gpu_work){kinds[record.kind][0], region.total_ns, capped_count(record.calls),
+                                 capped_count(MIN(record.graph_calls, record.calls)),
+                                 capped_count(MIN(record.untimed_calls, record.calls)),
+                                 capped_count(record.bytes),
+                                 timed ? capped_count(record.min_ns) : ABSENT,
+                                 timed ? capped_count(record.max_ns) : ABSENT});
 }
 
 static void add_process(struct report *report, void *state, struct loaded *loaded) {
@@ -174,7 +142,7 @@ static void add_process(struct report *report, void *state, struct loaded *loade
         if (optional->type == RECORD_GPU_WORK)
             add_work(&reading);
         else if (optional->type == RECORD_GPU_DEVICE)
-            add_device(&reading);
+            gpu_devices_add(&reading);
         else if (optional->type != RECORD_GPU_TARGET)
             gpu_samples_add(&reading);
         else if (gpu_resolve(&reading, &target.name, false) && target.count)
@@ -182,32 +150,16 @@ static void add_process(struct report *report, void *state, struct loaded *loade
     }
 }
 
-static void find(struct report *report, void *state) {
-    const struct device *worst = NULL;
-    double worst_ns = 0;
-    FOR_RECORDS (const struct device, device, ((struct gpu *)state)->devices) {
-        double idle_ns = (double)device->idle_ns / (double)MAX(device->processes, 1);
-        /* Processes that share a device may fill each other's gaps. */
-        if (idle_ns > worst_ns && (double)device->busy_ns < idle_ns) {
-            worst = device;
-            worst_ns = idle_ns;
-        }
-    }
-    double span_ns =
-        worst ? worst_ns + (double)worst->busy_ns / (double)MAX(worst->processes, 1) : 0;
-    if (worst)
-        report_find(report,
-                    (struct finding){"idle_gpu", worst_ns,
-                                     .least_ns = LEAST_WAITING * (double)report->profile->wall_ns},
-                    "GPU %" PRId64 " is idle for %.0f%% of the %s from its first work to its last",
-                    worst->id, percent_of(worst_ns, span_ns), TIME(span_ns));
+static void finish(struct report *report, void *state) {
+    gpu_samples_finish(report, state);
+    gpu_devices_finish(report, state);
 }
 
-static void describe_work(struct arena *arena, struct table *table) {
+static void describe_work(struct arena *arena, const struct table *table, struct table *shown) {
     double calls[GPU_KINDS] = {0};
     double in_graphs = 0;
     double untimed = 0;
-    FOR_RECORDS (const struct work, work, table) {
+    FOR_RECORDS (const struct gpu_work, work, table) {
         for (size_t kind = 0; kind < GPU_KINDS; kind++)
             calls[kind] += strcmp(work->kind, kinds[kind][0]) == 0 ? (double)work->calls : 0;
         in_graphs += (double)MAX(work->graph_calls, 0);
@@ -218,35 +170,41 @@ static void describe_work(struct arena *arena, struct table *table) {
         if (calls[kind] > 0)
             list = arena_format(arena, "%s%s%s %s", list, *list ? ", " : " in ", COUNT(calls[kind]),
                                 kinds[kind][calls[kind] != 1]);
-    NOTE(arena, table->heading, PAINT_BOLD, "GPU: %s of work%s",
-         TIME(((const struct work *)table->records)->total_ns), list);
+    NOTE(arena, shown->heading, PAINT_BOLD, "GPU: %s of work%s",
+         TIME(((const struct gpu_work *)table->records)->total_ns), list);
     if (in_graphs > 0)
-        NOTE(arena, table->notes, PAINT_DIM, "%s of the calls came from graph launches",
+        NOTE(arena, shown->notes, PAINT_DIM, "%s of the calls came from graph launches",
              COUNT(in_graphs));
     if (untimed > 0)
-        NOTE(arena, table->notes, PAINT_DIM,
+        NOTE(arena, shown->notes, PAINT_DIM,
              "CUPTI had no time for %s of the calls, as for work unfinished at exit",
              COUNT(untimed));
 }
 
+/* The first screen of a program with no regions has the work by call path. */
 static void describe(struct report *report, void *state) {
     struct gpu *gpu = state;
-    struct arena *arena = report->arena;
+    const struct account *account = report_state(report, &account_topic);
     gpu_samples_describe(report, gpu);
     if (!table_has_rows(gpu->work))
         return;
-    describe_work(arena, gpu->work);
-    FOR_RECORDS (const struct device, device, gpu->devices) {
-        double span_ns = (double)device->busy_ns + (double)device->idle_ns;
-        NOTE(arena, gpu->work->heading, PAINT_NONE,
-             "GPU %" PRId64 ": busy %s, idle %s (%.1f%%) between its first and last work%s",
-             device->id, TIME(device->busy_ns), TIME(device->idle_ns),
-             span_ns > 0 ? percent_of((double)device->idle_ns, span_ns) : 0,
-             device->processes > 1
-                 ? arena_format(arena, ", summed over %s processes", COUNT(device->processes))
-                 : "");
+    bool has_paths = account && table_has_rows(account->gpu_tree);
+    struct table *shown = gpu->work;
+    if (has_paths && (report_chose(report, "gpu_tree") ||
+                      (report->is_overview && !report->profile->has_own_regions))) {
+        shown = account->gpu_tree;
+        shown->schema->shown = ALL_ROWS;
+        shown->schema->fold = report->is_overview ? OVERVIEW_FOLD : 0;
+        gpu->work->schema->shown = 0;
     }
+    describe_work(report->arena, gpu->work, shown);
+    gpu_devices_describe(report, gpu, &shown->heading);
+    int64_t inferred = has_paths ? branch_at(account->tree, 0)->launched.inferred_calls : 0;
+    if (inferred && shown != gpu->work)
+        NOTE(report->arena, shown->notes, PAINT_DIM,
+             "launches came so fast that %s calls have the path of a similar, earlier one",
+             COUNT(inferred));
 }
 
-const struct topic gpu_topic = TOPIC(sizeof(struct gpu), plan, add_process,
-                                     .finish = gpu_samples_finish, find, .describe = describe);
+const struct topic gpu_topic =
+    TOPIC(sizeof(struct gpu), plan, add_process, .finish = finish, gpu_find, .describe = describe);
