@@ -15,7 +15,7 @@ from .table import Section, number
 MODULES = ROOT / "build" / "readers" / "node_modules"
 MOST_OPENING_MS = 2000
 MOST_ANSWER_MS = 250
-SHOWN = "[role=tabpanel]:not([hidden])"
+SHOWN = "main"
 
 Action = list[str]
 
@@ -37,7 +37,7 @@ def press(*keys: str) -> list[Action]:
 IN_ROWS = [*press("3"), push("Expand all"), push("Self"), push("Region"), focus(".table"),
            *press("End", "PageUp", "/", "k", "e", "2"), push("Show in the flame graph"),
            *press("Escape", "/", "k", "Enter")]
-IN_RANKS = [*press("4"), push("In regions"), push("Total"), push("Less the average"),
+IN_RANKS = [*press("4"), push("in regions"), push("Total"), push("Less the average"),
             focus(".cells"), *press("End"), focus(".table"), *press("End")]
 
 

@@ -13,6 +13,15 @@ export function make(tag, attributes = {}, ...children) {
   return fill(element, ...children);
 }
 
+/** An element of SVG.
+ * @param {string} tag @param {Record<string, string | number>} attributes @param {string} text */
+export function shape(tag, attributes, text = "") {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
+  element.textContent = text;
+  return element;
+}
+
 /**
  * Replaces an element's children.
  * @template {HTMLElement} T
@@ -65,53 +74,6 @@ export function note(...text) {
 export function figures(look, items) {
   return make("dl", look, ...items.map((item) => item && make("div", {},
     make("dt", {}, item[0]), make("dd", {}, item[1]), item[2] && make("dd", "remark", item[2]))));
-}
-
-/**
- * Buttons of which one is pressed. It calls `choose` with the first at once.
- * @template T
- * @param {string} label
- * @param {[string, T][]} options
- * @param {(value: T) => void} choose
- */
-export function switcher(label, options, choose) {
-  const buttons = options.map(([title], index) => button(title, () => press(index)));
-  /** @param {number} chosen */
-  function press(chosen) {
-    buttons.forEach((each, index) => each.setAttribute("aria-pressed", `${index === chosen}`));
-    choose(options[chosen][1]);
-  }
-  press(0);
-  return make("div", { class: "switcher", role: "group", "aria-label": label }, ...buttons);
-}
-
-/**
- * The same as a list that drops down, which is hidden if it offers no choice.
- * @template T
- * @param {string} label
- * @param {[string, T][]} options
- * @param {(value: T) => void} choose
- */
-export function chooser(label, options, choose) {
-  const list = make("select", { "aria-label": label });
-  for (const [title] of options) list.append(make("option", {}, title));
-  list.hidden = options.length < 2;
-  list.addEventListener("change", () => choose(options[list.selectedIndex][1]));
-  choose(options[0][1]);
-  return list;
-}
-
-/**
- * @param {string} label
- * @param {(matches: ((name: string) => boolean) | null) => void} search Gets null for no text.
- */
-export function searchBox(label, search) {
-  const box = make("input", { type: "search", placeholder: `${label}  /`, "aria-label": label });
-  box.addEventListener("input", () => {
-    const text = box.value.toLowerCase();
-    search(text ? (name) => name.toLowerCase().includes(text) : null);
-  });
-  return box;
 }
 
 /**

@@ -1,20 +1,14 @@
 /* A flame graph, with callers on top. It has elements only for the frames wide enough to see. */
+import { address } from "./address.js";
 import { button, fill, make, onKeys, span, styled } from "./dom.js";
 import { counted, errorBar, marked, share, sum } from "./numbers.js";
+import { mainState } from "./shaping.js";
 import { isEstimate, lineage, searchTree } from "./tree.js";
 
 const FRAME_HEIGHT = 23;
 const NARROWEST_FRAME = 1 / 400;
 const MOST_FRAMES = 3000;
 const MOST_CRUMBS = 6;
-
-/** A name keeps its colour: cool for regions, warm for functions. @param {Branch} node */
-function hueOf(node) {
-  let hash = 7;
-  for (const letter of node.name) hash = (hash * 31 + letter.charCodeAt(0)) % 1009;
-  if (/^P?MPI_/.test(node.name)) return 262 + hash % 24;
-  return node.isRegion ? 196 + hash % 30 : 12 + hash % 36;
-}
 
 /** @param {Branch | null} node */
 function widestFirst(node) {
@@ -29,14 +23,15 @@ export class Flame {
   found;
   crumbs = make("nav", { class: "crumbs", "aria-label": "Zoom" });
   graph = make("div", {
-    class: "flame", tabindex: 0, role: "application",
+    class: "flame", tabindex: 0, role: "application", "data-setting": "zoom",
     "aria-label": "Flame graph. Arrows move, Enter zooms in and Escape zooms out.",
   });
   readout = make("p", { class: "readout", role: "status" });
   element = make("div", {}, this.crumbs, this.graph, this.readout);
 
-  /** @param {Tree} tree @param {(amount: number) => string} format */
-  constructor(tree, format) {
+  /** @param {Tree} tree @param {(amount: number) => string} format @param {() => void} zoomed */
+  constructor(tree, format, zoomed, usualTop = tree.root) {
+    this.zoomed = zoomed;
     this.tree = tree;
     this.format = format;
     this.top = this.current = tree.root;
@@ -54,7 +49,11 @@ export class Flame {
       Escape: () => this.zoom(tree.root),
     });
     this.graph.addEventListener("mouseleave", () => this.describe(this.current));
-    this.zoom(tree.root);
+    const withKey = (/** @type {string} */ key) =>
+      key ? [tree.root, ...tree.nodes].find((node) => node.key === key) : undefined;
+    this.show(withKey(address.get("zoom")) ?? usualTop);
+    const current = withKey(address.get("frame"));
+    if (current && this.drawn.has(current)) this.point(current);
   }
 
   /** @param {Branch} node */
@@ -67,7 +66,9 @@ export class Flame {
     ].filter(Boolean).join(" ");
     const { row } = node;
     fill(this.readout, make("strong", {}, node.name), make("span", {},
-      figure(node.total, isEstimate(node), row?.total_error_ns),
+      figure(node.weight, isEstimate(node), row?.total_error_ns),
+      node.weight > 1.001 * node.total &&
+        ` with its children on other threads, of which ${this.format(node.total)} is its own span`,
       node.parent && `, self ${figure(node.self, row?.self_estimated, row?.self_error_ns)}`));
   }
 
@@ -75,15 +76,28 @@ export class Flame {
   select(node) {
     if (!node) return;
     if (!this.drawn.has(node)) this.zoom(node);
+    address.adjust("frame", node.key);
+    this.point(node);
+    this.drawn.get(node)?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Branch} node */
+  point(node) {
     this.drawn.get(this.current)?.classList.remove("current");
     this.current = node;
     this.drawn.get(node)?.classList.add("current");
-    this.drawn.get(node)?.scrollIntoView({ block: "nearest" });
     this.describe(node);
   }
 
   /** @param {Branch} node */
   zoom(node) {
+    address.step({ zoom: node.key, frame: "" });
+    this.show(node);
+    this.zoomed();
+  }
+
+  /** @param {Branch} node */
+  show(node) {
     this.top = this.current = node;
     const steps = lineage(node);
     const hadFocus = this.crumbs.contains(document.activeElement);
@@ -95,9 +109,13 @@ export class Flame {
     this.describe(node);
   }
 
-  /** Marks the matches, and says how many. @param {((name: string) => boolean) | null} matches */
+  /** Marks the matches, and says how many are under the top frame. @param {Matcher?} matches */
   search(matches) {
-    const found = this.found = matches ? searchTree(this.tree, matches) : undefined;
+    const inside = new Set([this.top]);
+    const nodes = this.tree.nodes
+      .filter((node) => node.parent && inside.has(node.parent) && inside.add(node));
+    if (this.top.parent) nodes.unshift(this.top);
+    const found = this.found = matches ? searchTree({ root: this.top, nodes }, matches) : undefined;
     this.draw();
     if (!found) return "";
     const outermost = sum([...found.hits], (hit) => found.below.has(hit) ? 0 : hit.weight);
@@ -116,8 +134,9 @@ export class Flame {
   frame(nodes, left) {
     const [node] = nodes;
     const width = sum(nodes, (each) => each.weight) / (this.top.weight || NaN);
-    const element = styled(make("div", "frame"), {
-      left: span(left), width: span(node === this.top ? 1 : width), "--hue": hueOf(node),
+    const state = node.kind === "gpu" ? "gpu" : mainState(node).state || node.kind;
+    const element = styled(make("div", `frame state-${state}`), {
+      left: span(left), width: span(node === this.top ? 1 : width),
       top: `${(node.depth - this.top.depth) * FRAME_HEIGHT}px`,
     });
     element.addEventListener("click", () => this.zoom(node === this.top && node.parent || node));
@@ -130,7 +149,7 @@ export class Flame {
     const element = this.frame([node], left);
     if (!(node.weight < this.top.weight / 60)) {
       fill(element, make("span", {}, node.name),
-        make("small", {}, marked(this.format(node.total), isEstimate(node))));
+        make("small", {}, marked(this.format(node.weight), isEstimate(node))));
     }
     element.title = node.name;
     element.classList.toggle("plain", !node.parent);

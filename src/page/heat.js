@@ -1,5 +1,6 @@
 /* The heat map: where each rank spent its time. */
-import { card, fill, make, note, switcher } from "./dom.js";
+import { chosen, switcher } from "./controls.js";
+import { card, fill, make, note } from "./dom.js";
 import { matrix, rankText } from "./matrix.js";
 import { largest, marked, time } from "./numbers.js";
 import { follow, pathText } from "./tree.js";
@@ -28,8 +29,8 @@ function heatMatrix(page, heat, rows, relative) {
     ],
     open(y) {
       const region = follow(page.regions.root, rows[y].path);
-      if (rows === heat.functions) page.go("functions", rows[y].path[0]);
-      else if (region) page.go("regions", region);
+      if (rows === heat.functions) page.go("functions", { Functions: rows[y].path[0] });
+      else if (region) page.go("regions", { Regions: region.key });
     },
   });
 }
@@ -41,19 +42,12 @@ export function heatCard(page, heat) {
   const sources = all.filter(([, each]) => each.length);
   if (!sources.length) return null;
   const holder = make("div");
-  let rows = sources[0][1];
-  /** @type {boolean | undefined} */
-  let relative;
-  const draw = () => relative === undefined || fill(holder, heatMatrix(page, heat, rows, relative));
-  return card("Heat map", [
-    switcher("Rows", sources, (chosen) => {
-      rows = chosen;
-      draw();
-    }),
-    switcher("Colour", [["Time", false], ["Less the average", true]], (chosen) => {
-      relative = chosen;
-      draw();
-    }),
-  ], holder, note("The rows in which any rank spent longest. ", heat.ranks_per_column > 1 ?
+  /** @type {[string, boolean][]} */
+  const colours = [["Time", false], ["Less the average", true]];
+  const draw = () =>
+    fill(holder, heatMatrix(page, heat, chosen("Rows", sources), chosen("Colour", colours)));
+  draw();
+  return card("Heat map", [switcher("Rows", sources, draw), switcher("Colour", colours, draw)],
+    holder, note("The rows in which any rank spent longest. ", heat.ranks_per_column > 1 ?
     `A column is the longest time of ${heat.ranks_per_column} ranks.` : "A column is a rank."));
 }

@@ -34,7 +34,7 @@ function strip(levels, text = "") {
 function axisTitles(titles, most = 16) {
   const step = 2 ** Math.ceil(Math.log2(Math.max(titles.length / most, 1)));
   return titles.flatMap((title, i) => i % step ? [] : styled(
-    make("span", { title, class: step > 1 ? "sparse" : "" }, title),
+    make("span", { title, class: step > 1 ? "sparse" : "" }, make("bdi", {}, title)),
     { flex: Math.min(step, titles.length - i) }));
 }
 
@@ -82,7 +82,10 @@ export function matrix(plan) {
   const grid = make("div", plan.square ? "matrix square" : "matrix",
     make("div", "columns", ...axisTitles(plan.columns, plan.square ? 8 : 16)),
     make("div", "rows", ...axisTitles(plan.rows, plan.square ? 16 : height)), cells);
-  return make("div", {}, styled(grid, { "--width": width, "--height": height }), readout);
+  return make("div", {}, styled(grid, {
+    "--width": width, "--height": height,
+    "--least": width <= MOST_COLUMNS_WITH_TEXT ? `${4.2 * width}rem` : "0px",
+  }), readout);
 }
 
 /** @param {number} first @param {number} last */

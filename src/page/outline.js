@@ -1,27 +1,39 @@
 /* A tree as a table, whose rows fold and can be searched. */
-import { make, onKeys, styled } from "./dom.js";
+import { address } from "./address.js";
+import { matcher, searchBox } from "./controls.js";
+import { button, make, onKeys, styled } from "./dom.js";
 import { Table } from "./table.js";
 import { lineage, searchTree } from "./tree.js";
 
 const MOST_ROWS_UNFOLDED = 200;
 const DEEPEST_INDENT = 16;
 
+/** The filter and the buttons for whichever outline is shown. @param {() => Outline<any>} shown */
+export function outlineTools(shown) {
+  return [searchBox("Filter", () => shown().search()),
+    button("Expand all", () => shown().foldAll("none")),
+    button("Collapse all", () => shown().foldAll("all"))];
+}
+
 /** @template {Branch} T */
 export class Outline {
-  /** @type {Set<Branch>} */
-  folded = new Set();
+  /** The keys of the rows that are not as `usual` has them. */
+  turned = new Set(address.get("turned").split(".").filter(Boolean));
+  usual = address.get("folded");
+  /** @type {Set<Branch>} Those that are open to show a match or the current row. */
+  opened = new Set();
   /** @type {ReturnType<typeof searchTree> | undefined} */
   found;
 
   /**
    * @param {string} noun @param {Tree<T>} tree @param {Column<T>[]} columns Those after the names.
-   * @param {(node: T) => void} [select]
+   * @param {(node: T | undefined) => void} [select]
    */
   constructor(noun, tree, columns, select) {
     this.tree = tree;
-    if (tree.nodes.length > MOST_ROWS_UNFOLDED) {
-      this.folded = new Set(tree.nodes.filter((node) => node.weight < tree.root.weight / 10));
-    }
+    const wanted = address.get(`${noun}s`);
+    const current = tree.nodes.find((node) => node.key === wanted);
+    this.find(current);
     /** @type {Table<T>} */
     this.table = new Table(`${noun}s`, [
       { title: noun, value: (node) => node.name, draw: (node) => this.label(node), width: 15 },
@@ -30,10 +42,11 @@ export class Outline {
       most: 15,
       arrange: (compare) => this.arrange(compare),
       select,
-      open: (node) => this.fold(node, !this.folded.has(node)),
+      key: (node) => node.key,
+      open: (node) => this.fold(node, !this.isFolded(node)),
       attributes: (node) => ({
         "aria-level": node.depth,
-        ...node.children.length ? { "aria-expanded": `${!this.folded.has(node)}` } : {},
+        ...node.children.length ? { "aria-expanded": `${!this.isFolded(node)}` } : {},
       }),
     });
     onKeys(this.table.element, { ArrowLeft: () => this.leave(), ArrowRight: () => this.enter() });
@@ -45,7 +58,7 @@ export class Outline {
     const twisty = make("span", "twisty");
     twisty.addEventListener("click", (event) => {
       event.stopPropagation();
-      this.fold(node, !this.folded.has(node));
+      this.fold(node, !this.isFolded(node));
     });
     return styled(
       make("span", "label", twisty,
@@ -61,7 +74,7 @@ export class Outline {
     const pending = [this.tree.root];
     for (let node; (node = pending.pop());) {
       if (node.parent) rows.push(/** @type {T} */ (node));
-      if (this.folded.has(node)) continue;
+      if (this.isFolded(node)) continue;
       const children = /** @type {T[]} */ (node.children.filter((child) =>
         !found || found.hits.has(child) || found.above.has(child) || found.below.has(child)));
       if (compare) children.sort(compare);
@@ -70,45 +83,55 @@ export class Outline {
     return rows;
   }
 
+  /** @param {Branch} node */
+  isFolded(node) {
+    const usually = this.usual ? this.usual === "all" :
+      this.tree.nodes.length > MOST_ROWS_UNFOLDED && node.weight < this.tree.root.weight / 10;
+    return node.parent !== null && !this.opened.has(node) && usually !== this.turned.has(node.key);
+  }
+
   /** @param {Branch} node @param {boolean} shut */
   fold(node, shut) {
-    if (shut) this.folded.add(node);
-    else this.folded.delete(node);
+    this.opened.delete(node);
+    if (this.isFolded(node) !== shut && !this.turned.delete(node.key)) this.turned.add(node.key);
+    address.adjust("turned", [...this.turned].join("."));
     this.table.refresh();
   }
 
-  /** @param {boolean} shut */
-  foldAll(shut) {
-    this.folded = new Set(shut ? this.tree.nodes : []);
+  /** @param {"all" | "none"} which */
+  foldAll(which) {
+    this.usual = which;
+    this.turned.clear();
+    this.opened.clear();
+    address.step({ folded: which, turned: "" });
     this.table.refresh();
   }
 
   leave() {
     const node = this.table.current;
-    if (node?.children.length && !this.folded.has(node)) this.fold(node, true);
-    else if (node?.parent?.parent) this.reveal(node.parent);
+    if (node?.children.length && !this.isFolded(node)) this.fold(node, true);
+    else if (node?.parent?.parent) this.table.select(/** @type {T} */ (node.parent));
   }
 
   enter() {
     const node = this.table.current;
     if (!node?.children.length) return;
-    if (this.folded.has(node)) this.fold(node, false);
+    if (this.isFolded(node)) this.fold(node, false);
     else this.table.select(this.table.shown[this.table.place() + 1]);
   }
 
-  /** @param {((name: string) => boolean) | null} matches */
-  search(matches) {
+  /** @param {Branch} [current] */
+  find(current) {
+    const matches = matcher("Filter");
     this.found = matches ? searchTree(this.tree, matches) : undefined;
-    for (const node of this.found?.above ?? []) this.folded.delete(node);
-    this.table.element.scrollTop = 0;
-    this.table.refresh();
+    this.opened = new Set([...this.found?.above ?? [],
+      ...current?.parent ? lineage(current.parent) : []]);
   }
 
-  /** @param {Branch} node */
-  reveal(node) {
-    for (const above of lineage(node).slice(0, -1)) this.folded.delete(above);
+  search() {
+    this.find();
+    this.table.element.scrollTop = 0;
     this.table.refresh();
-    this.table.select(/** @type {T} */ (node));
-    this.table.element.focus();
+    this.table.select(this.table.shown.find((node) => this.found?.hits.has(node)), "amend");
   }
 }

@@ -2,6 +2,7 @@
 import { distributionChart } from "./distribution.js";
 import { button, card, figures, make, note } from "./dom.js";
 import { flameSources } from "./flame_view.js";
+import { sampledScope } from "./functions.js";
 import { count, errorBar, marked, percent, time } from "./numbers.js";
 import { functionRanking } from "./ranking.js";
 import { counterFormat, meanOf } from "./region_columns.js";
@@ -11,8 +12,8 @@ import { pathText } from "./tree.js";
 function acrossRanks(across, estimated) {
   const seconds = (/** @type {Maybe} */ value) => marked(time(value && value * 1e9), estimated);
   return make("div", {}, make("h3", {}, "Across ranks"), figures("facts", [
-    ["Fastest", seconds(across.t_min)], ["Average", seconds(across.t_avg)],
-    ["Longest", seconds(across.t_max), across.slowest !== null && `rank ${across.slowest}`],
+    ["Shortest rank", seconds(across.t_min)], ["Average", seconds(across.t_avg)],
+    ["Longest rank", seconds(across.t_max), across.slowest !== null && `rank ${across.slowest}`],
     ["Imbalance", marked(percent(across.imbalance), estimated)], ["Ranks", count(across.ranks)],
   ]));
 }
@@ -22,7 +23,11 @@ export function regionDetails(page, node, tree) {
   const { row } = node;
   const counters = Object.entries(row.counters);
   const sampled = page.profile.sampled_regions.find((group) => group.name === node.name);
-  const hasFrame = flameSources(page).some(([, source]) => source.tree === tree);
+  const sources = flameSources(page);
+  /** @type {Record<string, string> | false} */
+  const settings = sources.some(([, each]) => each === tree) ?
+    { Source: "Regions", zoom: node.key } :
+    sources.length > 0 && !page.extras.stacks && { Search: `"${node.name}"` };
   const times = figures("facts", [
     ["Total", marked(time(row.total_ns), row.total_estimated), errorBar(row.total_error_ns)],
     ["Self", marked(time(row.self_ns), row.self_estimated), errorBar(row.self_error_ns)],
@@ -33,7 +38,7 @@ export function regionDetails(page, node, tree) {
     ["p99", time(row.p99_ns)], ["Longest", time(row.max_ns)],
   ]);
   return card(pathText(row.path),
-    [hasFrame && button("Show in the flame graph", () => page.go("flame", node))],
+    [settings && button("Show in the flame graph", () => page.go("flame", settings))],
     row.open && note("A call had not ended. Its time so far is in the total."),
     make("div", "halves",
       make("div", {}, times, row.timed_calls > 1 && distributionChart(node)),
@@ -42,5 +47,5 @@ export function regionDetails(page, node, tree) {
         counters.length > 0 && make("div", {}, make("h3", {}, "Counters"), figures("facts",
           counters.map(([name, value]) => [name, counterFormat(name)(value)]))),
         sampled && make("div", {}, make("h3", {}, "Sampled in regions of this name"),
-          functionRanking(page, sampled, 5)))));
+          functionRanking(page, sampledScope(page, sampled), 5, `In region ${node.name}`)))));
 }

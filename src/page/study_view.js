@@ -1,17 +1,9 @@
 /* A scaling study: its plots, and its tables. */
-import { card, make, note } from "./dom.js";
+import { card, make, note, shape } from "./dom.js";
 import { plain } from "./numbers.js";
 import { tableCard } from "./tables_view.js";
 
 const PLOT = { width: 480, height: 260, left: 48, right: 20, top: 12, bottom: 40 };
-
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {string} text */
-function shape(tag, attributes, text = "") {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
-  element.textContent = text;
-  return element;
-}
 
 /**
  * Sizes are on a logarithmic axis.
@@ -43,7 +35,8 @@ function plotCard(title, { runs, by }, series) {
     const known = runs.filter((run) => value(run) !== null);
     const at = (/** @type {AnyRow} */ run) => ({ cx: x(run), cy: y(value(run) ?? 0) });
     const line = shape("g", { class: `series${index}` });
-    line.append(shape("polyline", { points: known.map((run) => Object.values(at(run))).join(" ") }));
+    const points = known.map((run) => Object.values(at(run))).join(" ");
+    line.append(shape("polyline", { points }));
     for (const run of index ? known : []) {
       line.appendChild(shape("circle", { ...at(run), r: 4 })).append(
         shape("title", {}, `${name}: ${plain(value(run) ?? 0)} at ${by} = ${plain(run.size)}`));

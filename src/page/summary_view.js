@@ -1,10 +1,12 @@
 /* The first view: what to look at, and the run in a few figures. */
 import { statesCard } from "./account_view.js";
 import { button, card, figures, make, note } from "./dom.js";
-import { flameSources, flameView } from "./flame_view.js";
-import { wholeRun } from "./functions_view.js";
+import { flameCard, flameSources } from "./flame_view.js";
+import { wholeRun } from "./functions.js";
+import { historyCard } from "./history.js";
 import { bytes, count, counted, isKnown, marked, percent, share, sum, time } from "./numbers.js";
 import { functionRanking, ranking } from "./ranking.js";
+import { causesCard } from "./ranks_view.js";
 import { counterFormat } from "./region_columns.js";
 import { tablesView } from "./tables_view.js";
 import { follow, pathText } from "./tree.js";
@@ -19,14 +21,18 @@ function findingsCard(page, findings) {
     const branch = !region && !page.extras.stacks && follow(page.stacks.root, path);
     const isFunction = !region && !branch &&
       page.profile.functions.some(({ name }) => name === path[0]);
+    const rank = page.profile.by_rank?.findIndex((each) => each.rank === finding.ranks?.[0]) ?? -1;
+    /** @param {string} text @param {string} view @param {Record<string, string>} settings */
+    const link = (text, view, settings) => button(text, () => page.go(view, settings), "link");
     return make("li", {},
       make("span", "stake", isKnown(finding.at_stake_ns) &&
         make("span", {}, make("strong", {}, marked(time(finding.at_stake_ns), finding.estimated)),
           " at stake")),
       make("p", {}, finding.text.replace(/ \([^()]* at stake\)\.$/, ".")),
-      region && button("Show the region", () => page.go("regions", region), "link"),
-      branch && button("Show the path", () => page.go("account", branch), "link"),
-      isFunction && button("Show the function", () => page.go("functions", path[0]), "link"));
+      region && link("Show the region", "regions", { Regions: region.key }),
+      branch && link("Show the path", "account", { Paths: branch.key }),
+      isFunction && link("Show the function", "functions", { Functions: path[0] }),
+      rank >= 0 && link(`Show rank ${finding.ranks?.[0]}`, "ranks", { ranks: `${rank}` }));
   })));
 }
 
@@ -64,7 +70,7 @@ function regionsCard(page) {
     name: node.name, part: node.self, figure: marked(time(node.self), node.row.self_estimated),
     estimated: node.row.self_estimated || page.profile.time_in_regions_estimated,
     remark: node.depth > 1 ? `in ${pathText(node.row.path.slice(0, -1), 2)}` : "",
-    open: () => page.go("regions", node),
+    open: () => page.go("regions", { Regions: node.key }),
   })), Math.max(page.profile.time_in_regions_ns, page.extras.thread_time_ns)));
 }
 
@@ -83,27 +89,29 @@ function warningsBox(complete, warnings) {
     make("ul", {}, ...warnings.map((text) => make("li", {}, text))));
 }
 
-/** @param {Page} page @returns {View} */
+/** @param {Page} page */
 export function summaryView(page) {
-  const { profile } = page;
-  const { findings = [], regions, functions } = profile;
+  const { profile, extras, stacks } = page;
+  const { findings = [], regions } = profile;
   const counters = Object.entries(profile.counters);
   const warnings = warningsOf(profile);
-  return {
-    element: make("div", "sections summary",
-      findings.length > 0 && findingsCard(page, findings),
-      (!profile.complete || warnings.length > 0) && warningsBox(profile.complete, warnings),
-      runTiles(page),
-      page.extras.thread_time_ns > 0 && profile.account && statesCard(page, profile.account),
-      !regions.length && !functions.length && !page.stacks.nodes.length &&
-        note("This run has no regions and no samples."),
-      profile.open_at.length > 0 && tablesView(page, "Summary").element,
-      flameSources(page).length > 0 && flameView(page).element,
-      make("div", "halves",
-        regions.length > 0 && !page.extras.of_samples && regionsCard(page),
-        functions.length > 0 &&
-          card("Hot functions", [], functionRanking(page, wholeRun(page), MOST_RANKED))),
-      counters.length > 0 && card("Counters", [], figures("facts",
-        counters.map(([name, value]) => [name, counterFormat(name)(value)])))),
-  };
+  const scope = wholeRun(page);
+  return make("div", "sections summary",
+    findings.length > 0 && findingsCard(page, findings),
+    (!profile.complete || warnings.length > 0) && warningsBox(profile.complete, warnings),
+    make("div", "halves",
+      extras.thread_time_ns > 0 && profile.account && statesCard(page, profile.account),
+      historyCard(page)),
+    runTiles(page),
+    !regions.length && !stacks.nodes.length && note("This run has no regions and no samples."),
+    flameSources(page).length > 0 && flameCard(page, true),
+    make("div", "halves",
+      regions.length > 0 && !extras.of_samples && (extras.has_own_regions || !scope.whole) &&
+        regionsCard(page),
+      scope.functions.length > 0 &&
+        card("Hot functions", [], functionRanking(page, scope, MOST_RANKED)),
+      !profile.by_rank && causesCard(page)),
+    counters.length > 0 && card("Counters", [], figures("facts",
+      counters.map(([name, value]) => [name, counterFormat(name)(value)]))),
+    tablesView(page, "Summary"));
 }

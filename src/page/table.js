@@ -1,4 +1,5 @@
 /* A table that sorts, and has elements only for the rows that are in sight. */
+import { address } from "./address.js";
 import { button, clamp, fill, make, onKeys, span, styled } from "./dom.js";
 import { count, isKnown, marked, share } from "./numbers.js";
 
@@ -42,27 +43,31 @@ export class Table {
   shown = [];
   /** @type {T | undefined} */
   current;
-  /** @type {{ column: Column<T>, sign: number } | undefined} */
-  order;
   id = `table${tablesMade++}`;
   head = make("div", { class: "head", role: "row", "aria-rowindex": 1 });
   body = make("div", { class: "body", role: "rowgroup" });
 
   /**
-   * @param {string} label
+   * @param {string} label The URL has the current row under it, and the order.
    * @param {Column<T>[]} columns
    * @param {object} options
    * @param {number} [options.most] How many rows are in sight at once.
-   * @param {(row: T) => void} [options.select] Hears which row is the current one.
+   * @param {(row: T | undefined) => void} [options.select] Hears which row is the current one.
    * @param {(row: T) => void} [options.open] Hears of Enter, and of a double click.
+   * @param {(row: T) => string} [options.key] Names a row in the URL, in place of its number.
    * @param {(compare?: (a: T, b: T) => number) => T[]} [options.arrange] Gives a tree's rows.
    * @param {(row: T) => Record<string, string | number>} [options.attributes]
    */
   constructor(label, columns, options = {}) {
+    this.label = label;
     this.columns = columns;
+    const [, sign, title] = /^([<>])(.*)$/s.exec(address.get(`${label}.sort`)) ?? [];
+    const column = columns.find((each) => each.title === title);
+    this.order = column && { column, sign: sign === "<" ? 1 : -1 };
     this.options = options;
     const role = options.arrange ? "treegrid" : "grid";
-    this.element = make("div", { class: "table", role, tabindex: 0, "aria-label": label },
+    this.element = make("div",
+      { class: "table", role, tabindex: 0, "aria-label": label, "data-setting": label },
       this.head, this.body);
     this.most = options.most ?? 12;
     styled(this.element, { "--row": `${ROW_HEIGHT}px`, "--most": this.most });
@@ -81,29 +86,41 @@ export class Table {
     return this.current === undefined ? -1 : this.shown.indexOf(this.current);
   }
 
+  /** @param {T} row */
+  keyOf(row) {
+    return this.options.key?.(row) ?? `${this.rows.indexOf(row)}`;
+  }
+
   /** @param {T[]} rows */
   show(rows) {
+    const wanted = address.get(this.label);
     this.rows = rows;
+    this.current = !wanted ? undefined :
+      this.options.key ? rows.find((row) => this.keyOf(row) === wanted) : rows[Number(wanted)];
+    if (this.current) this.options.select?.(this.current);
     const isText = this.columns.map((each) => rows.length > 0 &&
       typeof each.value(rows[0]) === "string");
     const widths = this.columns.map((each, i) => each.width ??
       (isText[i] ? 12 : clamp(0.45 * each.title.length + 2, 5.25, 12)));
+    const least = widths.map((rem, i) => isText[i] ? `min(${rem}rem, 44vw)` : `${rem}rem`);
     styled(this.element, {
-      "--columns": widths.map((rem, i) => `minmax(${rem}rem, ${isText[i] ? 3 * rem : rem}fr)`)
+      "--columns": widths.map((rem, i) => `minmax(${least[i]}, ${isText[i] ? 3 * rem : rem}fr)`)
         .join(" "),
-      "--least": `${widths.reduce((a, b) => a + b)}rem`,
+      "--least": `calc(${least.join(" + ")})`,
     });
     fill(this.head, ...this.columns.map((column, i) => make("div",
       { role: "columnheader", class: isText[i] ? "text" : "", title: column.hint ?? column.title },
       button(column.title, () => this.sort(column, isText[i] ? 1 : -1)))));
     this.element.scrollTop = 0;
     this.refresh();
+    if (wanted) requestAnimationFrame(() => this.bringIntoSight());
     return this;
   }
 
   /** @param {Column<T>} column @param {number} firstSign */
   sort(column, firstSign) {
     this.order = { column, sign: this.order?.column === column ? -this.order.sign : firstSign };
+    address.step({ [`${this.label}.sort`]: `${this.order.sign > 0 ? "<" : ">"}${column.title}` });
     this.element.scrollTop = 0;
     this.refresh();
   }
@@ -130,21 +147,30 @@ export class Table {
     });
     this.element.setAttribute("aria-rowcount", `${this.shown.length + 1}`);
     this.body.style.height = `${Math.max(this.shown.length, 1) * ROW_HEIGHT}px`;
-    if (this.options.select && this.place() < 0 && this.shown.length) {
+    if (this.options.select && this.place() < 0) {
       this.current = this.shown[0];
       this.options.select(this.current);
     }
     this.draw();
   }
 
-  /** Makes a row the current one, and brings it into sight. @param {T | undefined} row */
-  select(row) {
-    if (row === undefined) return;
-    this.current = row;
+  bringIntoSight() {
     const top = this.place() * ROW_HEIGHT;
     const room = this.element.clientHeight - this.head.offsetHeight - ROW_HEIGHT;
     this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
     this.draw();
+  }
+
+  /**
+   * Makes a row the current one.
+   * @param {T | undefined} row @param {"adjust" | "step" | "amend"} how For the history.
+   */
+  select(row, how = "adjust") {
+    if (row === undefined) return;
+    this.current = row;
+    if (how === "adjust") address.adjust(this.label, this.keyOf(row));
+    else address[how]({ [this.label]: this.keyOf(row) });
+    this.bringIntoSight();
     this.options.select?.(row);
   }
 
@@ -162,7 +188,7 @@ export class Table {
       element.addEventListener("click", (event) => {
         // Drawing again would drop the text that a drag has just selected.
         if (event.detail === 1 && getSelection()?.isCollapsed === false) return;
-        this.select(row);
+        this.select(row, "step");
         if (event.detail === 2) this.options.open?.(row);
       });
       return styled(element, { top: `${(first + i) * ROW_HEIGHT}px` });

@@ -1,10 +1,12 @@
 /* Any table of the report, drawn from what its columns say of themselves. */
-import { button, card, fill, make, note } from "./dom.js";
-import { bytes, count, percent, plain, sum, time } from "./numbers.js";
+import { chosen, switcher } from "./controls.js";
+import { card, clamp, fill, make, note } from "./dom.js";
+import { bytes, count, largest, percent, plain, sum, time } from "./numbers.js";
 import { Table } from "./table.js";
+import { pathText } from "./tree.js";
 
 /** As in "0, 2-5". @param {number[]} numbers */
-const ranges = (numbers) => numbers.map((number, at) => numbers[at - 1] !== number - 1 ?
+export const ranges = (numbers) => numbers.map((number, at) => numbers[at - 1] !== number - 1 ?
   `${at ? ", " : ""}${number}` : numbers[at + 1] === number + 1 ? "" : `-${number}`).join("");
 
 /** @param {DeclaredColumn} declared @returns {Column<AnyRow>} */
@@ -22,7 +24,9 @@ function declaredColumn({ key, group, title, unit, help, estimated_if: flag }) {
   }
   const words = title || `${group ?? ""} ${key.replace(/_ns$/, "")}`.trim().replaceAll("_", " ");
   const estimated = (/** @type {AnyRow} */ row) => Boolean(flag && row[flag]);
-  return { title: words, value, format: formats[unit] ?? plain, hint: help, estimated };
+  const draw = unit !== "path" ? undefined :
+    (/** @type {AnyRow} */ row) => pathText(row[key] ?? [], 2);
+  return { title: words, value, draw, format: formats[unit] ?? plain, hint: help, estimated };
 }
 
 /**
@@ -31,34 +35,40 @@ function declaredColumn({ key, group, title, unit, help, estimated_if: flag }) {
  */
 export function tableCard(declared, rows) {
   const { table, help, columns, heading = [], notes = [] } = declared;
+  const isTree = rows.some((row) => row.self_ns !== undefined && row.path);
   const [holder, inner] = [make("div"), make("div", "sections")];
-  /** @param {AnyRow} row */
-  const select = (row) => fill(inner, ...columns.map((column) =>
+  /** @type {[string, boolean][]} */
+  const choices = [["Main columns", false], ["All columns", true]];
+  /** @param {AnyRow | undefined} row */
+  const select = (row) => fill(inner, ...columns.map((column) => row &&
     row[column.key]?.length > 0 && column.holds && tableCard(column.holds, row[column.key])));
-  /** @param {boolean} all */
-  function show(all) {
+  function show() {
+    const all = chosen(`${table}.columns`, choices) || !columns.some((each) => each.title);
     const drawn = columns.filter((each) => !each.holds && (all || each.title !== undefined))
-      .map((each) => {
+      .flatMap((each) => {
         const column = declaredColumn(each);
         const weight = (/** @type {AnyRow} */ row) => Number(column.value(row));
         const whole = each.weighs ? sum(rows, weight) : 0;
         const bar = (/** @type {AnyRow} */ row) => weight(row) / whole;
-        return whole ? { ...column, bar } : column;
+        const longest = largest(rows.slice(0, 100), (row) => `${column.value(row) ?? ""}`.length);
+        if (!all && rows.length > 0 && !longest && rows.length <= 100) return [];
+        if (rows.length > 0 && typeof column.value(rows[0]) === "string") {
+          column.width = clamp(0.5 * Math.max(longest, column.title.length) + 1.5, 4, 20);
+        }
+        return whole && !isTree ? { ...column, bar } : column;
       });
     fill(holder, new Table(table, drawn, { select }).show(rows).element);
   }
-  show(!columns.some((each) => each.title));
-  return make("div", "sections", card(help, [button("All columns", () => show(true))],
+  show();
+  return make("div", "sections", card(help, [switcher(`${table}.columns`, choices, show)],
     ...heading.map((text) => note(text)), holder, ...notes.map((text) => note(text))), inner);
 }
 
-/** @param {Page} page @param {string} tab @returns {View} */
+/** @param {Page} page @param {string} tab */
 export function tablesView({ profile, extras }, tab) {
   /** @param {string} place */
   const rowsAt = (place) => [place.split(".")
     .reduce((object, key) => object[key], /** @type {AnyRow} */ (profile))].flat();
-  return {
-    element: make("div", "sections", ...extras.tables.filter((table) => table.tab === tab)
-      .map((table) => tableCard(table, rowsAt(table.at)))),
-  };
+  return make("div", "sections", ...extras.tables.filter((table) => table.tab === tab)
+    .map((table) => tableCard(table, rowsAt(table.at))));
 }

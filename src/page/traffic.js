@@ -1,5 +1,7 @@
 /* The traffic matrix: who sent how much to whom. Many ranks go in blocks, which zoom. */
-import { button, card, fill, make, note, onKeys, switcher } from "./dom.js";
+import { address } from "./address.js";
+import { chosen, switcher } from "./controls.js";
+import { button, card, fill, make, note, onKeys } from "./dom.js";
 import { matrix, rankText } from "./matrix.js";
 import { bytes, count, counted, largest } from "./numbers.js";
 
@@ -46,27 +48,26 @@ export function trafficCard({ pairs, pairs_left_out, ...all }, list) {
   const whole = { from: 0, to: 0, size: ranks };
   const holder = make("div");
   const back = button("Zoom out", () => zoom(whole));
-  let square = whole;
-  /** @type {"bytes" | "count"} */
-  let key = "bytes";
-  function draw() {
-    back.hidden = square === whole;
-    fill(holder, trafficMatrix(pairs, square, ranks, key, zoom));
-  }
-  /** @param {Square} chosen */
-  function zoom(chosen) {
-    square = chosen;
-    draw();
-    const cells = /** @type {HTMLElement} */ (holder.querySelector(".cells"));
-    onKeys(cells, { Escape: () => zoom(whole) });
-    cells.focus();
-  }
   /** @type {[string, "bytes" | "count"][]} */
   const keys = [["Bytes", "bytes"], ["Messages", "count"]];
-  return card("Traffic", [back, switcher("Traffic in", keys, (chosen) => {
-    key = chosen;
-    draw();
-  })], holder,
+  function draw() {
+    const [from, to, size] = /^\d+\.\d+\.[1-9]\d*$/.exec(address.get("block"))?.[0].split(".")
+      .map(Number) ?? [];
+    const isZoomed = from < ranks && to < ranks;
+    back.hidden = !isZoomed;
+    fill(holder, trafficMatrix(pairs, isZoomed ? { from, to, size } : whole, ranks,
+      chosen("Traffic in", keys), zoom));
+    const cells = /** @type {HTMLElement} */ (holder.querySelector(".cells"));
+    onKeys(cells, { Escape: () => zoom(whole) });
+    return cells;
+  }
+  /** @param {Square} square */
+  function zoom(square) {
+    address.step({ block: square === whole ? "" : `${square.from}.${square.to}.${square.size}` });
+    draw().focus();
+  }
+  draw();
+  return card("Traffic", [back, switcher("Traffic in", keys, draw)], holder,
   note(`${bytes(all.bytes)} in ${counted(all.count, "point-to-point message")}. Rows send, and `,
     "columns receive.", ranks > MOST_BLOCKS && " Click a block to zoom.",
     pairs_left_out > 0 && ` The lightest ${counted(pairs_left_out, "pair")} are left out.`));

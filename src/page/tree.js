@@ -1,12 +1,19 @@
 /* Regions and call paths as trees. They can be thousands of levels deep, so nothing recurs. */
 
+/** @param {string} name @param {number} hash That of the path above it. */
+function hashOf(name, hash) {
+  for (let i = 0; i <= name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
+  return hash >>> 0;
+}
+
 /**
  * @param {string} name @param {Branch | null} parent @param {number} total @param {number} self
  * @returns {Branch}
  */
-function sprout(name, parent, total, self) {
+export function sprout(name, parent, total, self) {
   const depth = parent ? parent.depth + 1 : 0;
-  const node = { name, parent, children: [], depth, total, self, weight: 0, isRegion: true };
+  const key = hashOf(name, parent ? parseInt(parent.key, 36) : 1).toString(36);
+  const node = { name, key, parent, children: [], depth, total, self, weight: 0, kind: "region" };
   parent?.children.push(node);
   return node;
 }
@@ -42,18 +49,23 @@ export function regionTree(rows, distributions) {
   const nodes = rows.map((row, index) => {
     const depth = row.path.length;
     latest[depth] = sprout(row.path[depth - 1], latest[depth - 1], row.total_ns, row.self_ns);
+    if (row.start_ns !== undefined) latest[depth].key += `-${index}`; // Calls share their paths.
     return Object.assign(latest[depth], { row, bins: distributions[index] });
   });
   return weighed({ root: latest[0], nodes });
 }
 
-/** @param {PathRow[]} rows Each before its children. */
+/** Its nodes' states are those of their own time.
+ * @param {PathRow[]} rows Each before its children. */
 export function pathTree(rows) {
   const latest = [sprout("all", null, 0, 0)];
   const nodes = rows.map((path) => {
     const depth = path.path.length;
     latest[depth] = sprout(path.path[depth - 1], latest[depth - 1], path.total_ns, path.self_ns);
-    return Object.assign(latest[depth], { path, isRegion: path.kind !== "function" });
+    const own = { ...path.states };
+    const above = latest[depth - 1].states ?? {};
+    for (const state of Object.keys(above)) above[state] -= own[state];
+    return Object.assign(latest[depth], { path, kind: path.kind, states: own });
   });
   return weighed({ root: latest[0], nodes });
 }
@@ -65,16 +77,16 @@ export function isEstimate(node) {
 }
 
 /** @param {NonNullable<Extras["stacks"]>} stacks
- * @param {Branch | null} regions Their root, if known. */
-export function stackTree({ frames, names }, regions) {
+ * @param {Branch | null} regions Their root, if known. @param {number} period Of the samples. */
+export function stackTree({ frames, names }, regions, period) {
   const all = [sprout("all", null, 0, 0)];
   const twins = new Map([[all[0], regions]]);
   for (const [parent, name, samples, self] of frames) {
-    const node = sprout(names[name], all[parent], samples, self);
+    const node = sprout(names[name], all[parent], samples * period, self * period);
     const above = twins.get(all[parent]);
     const twin = above && childNamed(above, node.name);
     if (twin) twins.set(node, twin);
-    node.isRegion = Boolean(twin);
+    node.kind = twin ? "region" : "function";
     all.push(node);
   }
   return weighed({ root: all[0], nodes: all.slice(1) });
@@ -114,10 +126,10 @@ export function pathText(path, most = 6) {
 /**
  * The nodes that match, those that also have one above them, and those that lead to one.
  * @param {Tree} tree
- * @param {(name: string) => boolean} matches
+ * @param {Matcher} matches
  */
 export function searchTree(tree, matches) {
-  const hits = new Set(tree.nodes.filter((node) => matches(node.name)));
+  const hits = new Set(tree.nodes.filter((node) => matches(node.name, node.kind)));
   /** @type {Set<Branch | null>} */
   const below = new Set();
   /** @type {Set<Branch>} */

@@ -36,7 +36,12 @@ interface PathRow {
   self_ns: number;
   calls: Maybe;
   mostly: string | null;
+  states: Counters;
+  heap: { peak_bytes: number } | null;
+  gpu_ns?: number;
 }
+interface Bin { start_ns: number; total_ns: number; resident_bytes: Maybe; states: Counters }
+interface Cause { kind: string; ranks: number[]; path: string[]; caused_ns: number }
 interface Account { thread_time_ns: number; states: Record<string, number> }
 
 interface Sampled { name: string; samples: number }
@@ -44,10 +49,10 @@ interface HotFunction {
   name: string;
   self_samples: number;
   total_samples: number;
-  callers?: Sampled[];
 }
 interface HotLine { function: string; file: string; line: number; samples: number }
 interface SampleGroup extends Sampled { functions: HotFunction[]; lines: HotLine[] }
+interface Phase extends SampleGroup { count: number; duration_ns: number }
 
 interface Rank { rank: number }
 interface Pair { from: number; to: number; count: number; bytes: number }
@@ -76,6 +81,7 @@ interface Finding {
   at_stake_ns: Maybe;
   estimated: boolean;
   path?: string[] | null;
+  ranks?: number[];
 }
 interface Budget {
   share: number;
@@ -104,7 +110,9 @@ interface Profile extends Regions {
   findings?: Finding[];
   account?: Account;
   tree?: PathRow[];
-  open_at: AnyRow[];
+  history?: { bin_ns: number; bins: Bin[] };
+  wait_causes?: Cause[];
+  phases: Phase[];
   counters: Counters;
   threads?: ({ name: string; rank: number; tid: number } & Regions)[];
   sampling: { samples: number; period_ns: number; user_ns: number; system_ns: number };
@@ -116,8 +124,10 @@ interface Profile extends Regions {
   largest_excess?: Excess;
   largest_sampled_excess?: Excess;
   traffic?: Traffic;
-  tasks: { executed: number; critical_path_ns: number; critical_path_tasks: number };
-  gpu?: { devices: { busy_ns: number; idle_ns: number }[] };
+  tasks: { executed: number; critical_path_ns: number; critical_path_tasks: number;
+    kinds: { name: string; critical_path_ns: number }[] };
+  gpu?: { devices: { busy_ns: number; idle_ns: number }[];
+    phases: (Sampled & { functions: Sampled[] })[] };
   heap?: { peak_bytes: number; rank: number; path: string[] };
 }
 
@@ -170,6 +180,10 @@ interface Extras {
    * samples. Those with fewer than `least_samples` are left out. It is missing where the report's
    * `tree` stands in. */
   stacks?: { least_samples: number; frames: number[][]; names: string[] };
+  /** The tree over time, in threes: a row's index, a bin, and its own microseconds there. */
+  tree_bins?: number[];
+  /** With --source. */
+  sources?: { file: string; lines: [number, string][] }[];
   heat?: Heat;
   tables: (DeclaredTable & { tab: string; at: string })[];
 }
@@ -189,13 +203,16 @@ interface Study {
 /** A region or a call path. Its `weight` is its width in a flame graph. */
 interface Branch {
   name: string;
+  /** Stands for its path in the URL. */
+  key: string;
   parent: Branch | null;
   children: Branch[];
   depth: number;
   total: number;
   self: number;
   weight: number;
-  isRegion: boolean;
+  kind: string;
+  states?: Counters;
   row?: Region;
   path?: PathRow;
 }
@@ -208,10 +225,30 @@ interface Page {
   extras: Extras;
   regions: Tree<RegionBranch>;
   stacks: Tree;
-  /** Opens a view, and has it show a region or the function of that name. */
-  go(view: string, subject?: Branch | string): void;
+  /** Opens a view. With no settings, it has those with which it was left. */
+  go(view: string, settings?: Record<string, string>): void;
 }
-interface View { element: HTMLElement; reveal?(subject: Branch | string): void }
+
+/** What a tree's widths stand for. */
+interface Weight {
+  format(amount: number): string;
+  own(node: Branch, states: Counters): number;
+  /** The states that it leaves out. */
+  leaves?: string[];
+  /** It is known only for the whole run. */
+  isWhole?: boolean;
+}
+type Matcher = (name: string, kind?: string) => boolean;
+
+interface TimedFunction {
+  name: string;
+  self: number;
+  total: number;
+  callers: Map<string, number>;
+  callees: Map<string, number>;
+}
+/** The functions of the run, of a region or of a phase. */
+interface Scope { whole: number; functions: TimedFunction[]; lines: HotLine[] }
 
 type Content = Node | string | null | undefined | false;
 

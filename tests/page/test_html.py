@@ -111,3 +111,12 @@ def test_a_terminal_and_a_full_disk_are_errors(takt, build):
     assert "add -o" in takt(*words, stdout=ends[1], status=2).stderr
     for end in ends:
         os.close(end)
+
+
+def test_a_pruned_tree_keeps_all_its_time_in_the_history(takt, build):
+    script = "".join(region(f"r{i}", 1) for i in range(25000))
+    report = takt.run(*command(takt, build, script))
+    cells = page_of(takt).extras["tree_bins"]
+    assert max(cells[::3]) < len(report["tree"]) < 20000
+    assert sum(cells[2::3]) * 1000 == pytest.approx(
+        sum(each["total_ns"] for each in report["history"]["bins"]), rel=0.01)

@@ -66,8 +66,8 @@ def reads_as(text, value):
 class Browser:
     """Has the actions of readers/browse.js as methods. Each insists that there was no problem."""
 
-    def __init__(self, process):
-        self._process = process
+    def __init__(self, process, name):
+        self._process, self.name = process, name
 
     def ask(self, *action):
         print(json.dumps(action), file=self._process.stdin, flush=True)
@@ -83,8 +83,22 @@ class Browser:
 
         return act
 
-    def show(self, page, view="", theme="light"):
+    def show(self, page, view="", theme="light", width=1280):
+        self.resize(width)
         self.open(f"{page.path.as_uri()}#{view}", theme)
+
+    def reload(self):
+        """Opens the present URL afresh, as a link does."""
+        self.open(self.url(), "light")
+
+    def ranked(self, within):
+        """The figure of each name in a list with bars."""
+        return dict(zip(self.texts(f"{within} .ranking .name"),
+                        self.texts(f"{within} .ranking li > .faint"), strict=True))
+
+    def current(self):
+        """The first cell of the current row of the view's first table."""
+        return self.texts("[role=row][aria-selected=true] > :first-child")[0]
 
     def push(self, title, within=""):
         self.click(f"{within} button:text-is({json.dumps(title)})")
@@ -118,22 +132,23 @@ class Browser:
         for view in views:
             self.push(view, ".tabs")
             assert self.texts("[role=tabpanel] h2")
+            # A browser takes only so many steps of its history in a short time.
             self.evaluate("""for (const button of document.querySelectorAll(
-                "[role=tabpanel]:not([hidden]) :is(.switcher, .head) button")) button.click()""")
+                "main :is(.switcher button, .head > :last-child button)")) button.click()""")
         return views
 
 
-@pytest.fixture(scope="module", name="browser")
-def browser_fixture(tmp_path_factory):
+@pytest.fixture(scope="module", name="browser", params=["chromium", "firefox-esr"])
+def browser_fixture(request, tmp_path_factory):
     modules = INSTALLED / "node_modules"
     if not (modules / "playwright-core").is_dir():
         pytest.skip(f"playwright-core is not in {INSTALLED}: scripts/test --full does that")
     require("node")
-    require("chromium")
+    require(request.param)
     folder = tmp_path_factory.mktemp("browser")
-    with Takt(folder).start("node", READERS / "browse.js", shutil.which("chromium"), stderr=None,
-                            env={"NODE_PATH": modules}) as process:
-        yield Browser(process)
+    with Takt(folder).start("node", READERS / "browse.js", shutil.which(request.param),
+                            stderr=None, env={"NODE_PATH": modules, "HOME": folder}) as process:
+        yield Browser(process, request.param)
         process.stdin.close()
         try:
             process.wait(60)

@@ -16,6 +16,8 @@ const struct option_row query_table[] = {
      .help = "rows for the sampled call stacks, or with --flat for the functions"},
     {"internals", OPTION_SWITCH, FIELD(internals),
      .help = "in the tree, show the frames of start-up, takt, libc, MPI and OpenMP"},
+    {"source", OPTION_SWITCH, FIELD(source),
+     .help = "in HTML, include the text of the sampled source lines"},
     {"columns", OPTION_LIST, FIELD(columns), "LIST",
      .help = "metrics to show, each with an optional format: calls,t:%.2f,p90"},
     {"define", OPTION_LINES, FIELD(define), "'NAME = EXPR'",

@@ -23,6 +23,7 @@ struct query {
     int64_t threads;
     int64_t samples;
     int64_t internals;
+    int64_t source;
     int64_t depth;
     int64_t fold; /* In millionths, or -1 to fold only a long table. */
     int64_t reverse;

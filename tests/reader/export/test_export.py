@@ -304,6 +304,8 @@ def test_speedscope_finds_the_same_totals(takt, record, form, words):
              for frame in saved["shared"]["frames"]]
     thread = Thread()
     for profile in saved["profiles"]:
+        if "samples of thread" in profile["name"]:
+            continue
         assert profile["unit"] == dict(chrome="microseconds", pprof="nanoseconds").get(form, "none")
         for event in profile["events"]:
             time = event["at"] * (1000 if form == "chrome" else 1)

@@ -93,7 +93,7 @@ def test_the_page_has_a_tab_for_a_table_that_asks_for_one(takt):
     takt("report", GPU, "-o", "r.html")
     tables = Page(takt.folder / "r.html").extras["tables"]
     assert {(table["tab"], table["at"]) for table in tables} == {
-        ("GPU", "gpu.work"), ("GPU", "gpu.targets"), ("GPU", "gpu.phases"), ("Phases", "phases"),
+        ("GPU", "gpu.work"), ("GPU", "gpu.targets"), ("GPU", "gpu.phases"),
         ("Summary", "description")}
 
 

@@ -1,15 +1,18 @@
-// Drives headless Chromium for the tests and the benchmark of the HTML report.
+// Drives a headless browser for the tests and the benchmark of the HTML report.
 //
-// usage: NODE_PATH=.../node_modules node browse.js CHROMIUM
+// usage: NODE_PATH=.../node_modules node browse.js CHROMIUM_OR_FIREFOX
 // Each line of input is a JSON array: an action's name and its arguments. Each is answered with a
 // line: its `result` or `failure`, its `ms`, and the `problems` since the last answer. A problem is
 // a script error, a message on the console, a dialog, or a request for anything but the page.
 const readline = require("node:readline");
-const { chromium } = require("playwright-core");
+const { chromium, firefox } = require("playwright-core");
 
 const FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
   "--disable-background-networking", "--disable-component-update",
   "--host-resolver-rules=MAP * ~NOTFOUND"];
+const IS_FIREFOX = process.argv[2].includes("firefox"); // It cannot be told of a theme.
+// From 1.65 on, Playwright sends a command that Debian's Firefox does not know.
+const OFFLINE = { "network.dns.disabled": true, "network.proxy.type": 0 };
 
 // Runs in the page. It scrolls through a table, and gives each row's cells as [text, title].
 async function readTable(table) {
@@ -40,10 +43,27 @@ function actionsOn(page) {
     async open(url, colorScheme) {
       await park();
       await page.goto("about:blank");
-      await page.emulateMedia({ colorScheme });
+      if (!IS_FIREFOX) await page.emulateMedia({ colorScheme });
       await page.goto(url);
     },
     click,
+    async drag(selector, from, to) {
+      const { x, y, width, height } = await visible(selector).first().boundingBox();
+      await page.mouse.move(x + from * width, y + height / 2);
+      await page.mouse.down();
+      await page.mouse.move(x + to * width, y + height / 2, { steps: 3 });
+      await page.mouse.up();
+      await park();
+    },
+    // The page writes its URL after a pause.
+    url: () => page.evaluate(() =>
+      new Promise((done) => setTimeout(() => done(location.href), 150))),
+    back: () => page.evaluate(() => new Promise((done) => {
+      addEventListener("popstate", () => done(), { once: true });
+      history.back();
+    })),
+    resize: (width) => page.setViewportSize({ width, height: 800 }),
+    screenshot: (path) => page.screenshot({ path, fullPage: true }).then(() => null),
     hover: (selector) => visible(selector).first().hover(),
     fill: (selector, text) => visible(selector).first().fill(text),
     choose: (selector, label) => visible(selector).first().selectOption({ label }),
@@ -71,7 +91,8 @@ async function serve(page) {
   });
   let opened = "";
   page.on("request", (request) => {
-    if (request.url() !== opened) problems.push(`request: ${request.url()}`);
+    const [url] = request.url().split("#");
+    if (url !== opened && url !== "about:blank") problems.push(`request: ${url}`);
   });
   const actions = actionsOn(page);
   for await (const line of readline.createInterface({ input: process.stdin })) {
@@ -89,7 +110,10 @@ async function serve(page) {
 }
 
 async function main() {
-  const browser = await chromium.launch({ executablePath: process.argv[2], args: FLAGS });
+  const executablePath = process.argv[2];
+  const browser = await (IS_FIREFOX ?
+    firefox.launch({ executablePath, channel: "moz-firefox", firefoxUserPrefs: OFFLINE }) :
+    chromium.launch({ executablePath, args: FLAGS }));
   try {
     await serve(await browser.newPage({ viewport: { width: 1280, height: 800 } }));
   } finally {

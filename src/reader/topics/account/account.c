@@ -1,6 +1,7 @@
 #include "reader/topics/account/account.h"
 
 #include "reader/table/names.h"
+#include "reader/table/view.h"
 
 #include <errno.h>
 #include <string.h>
@@ -103,29 +104,36 @@ static int64_t least_kept_ns(const struct table *tree) {
     }
 }
 
-static void prune(struct report *report, struct table *tree) {
+static void prune(struct report *report, struct account *account) {
+    struct table *tree = account->tree;
     int64_t least_ns = least_kept_ns(tree);
     uint32_t small = texts_add(report->arena, &report->profile->names, "(small paths)");
     uint32_t *rows = arena_alloc(report->arena, tree->rows.count, sizeof *rows);
+    uint32_t *holders = arena_alloc(report->arena, tree->rows.count, sizeof *rows);
     struct table *kept = table_new(tree->schema);
     *branch_at(kept, 0) = *branch_at(tree, 0);
     for (size_t row = 1; row < tree->rows.count; row++) {
         struct branch *branch = branch_at(tree, row);
         uint32_t parent = rows[tree->rows.items[row].parent];
         rows[row] = NONE;
+        holders[row] = holders[tree->rows.items[row].parent];
         if (parent != NONE &&
             (branch->states.total_ns >= least_ns ||
              branch->launched.gpu_ns > branch_at(tree, 0)->launched.gpu_ns / 1000 ||
              branch->held.peak_bytes > branch_at(tree, 0)->held.peak_bytes / 1000)) {
-            rows[row] = table_add(kept, parent, tree->rows.items[row].name, branch);
+            holders[row] = rows[row] = table_add(kept, parent, tree->rows.items[row].name, branch);
         } else if (parent != NONE && branch->states.total_ns) {
-            struct branch *sum = branch_at(kept, table_row(kept, parent, small));
+            holders[row] = table_row(kept, parent, small);
+            struct branch *sum = branch_at(kept, holders[row]);
             states_add(&sum->states, &branch->states);
             held_add(&sum->held, &branch->held, 1);
             launched_add(&sum->launched, &branch->launched, 1);
             sum->self_ns = sum->states.total_ns;
         }
     }
+    FOR_EACH (cell, account->bins.rows)
+        cell->row = holders[cell->row];
+    arena_free(holders);
     arena_free(rows);
     arena_free(tree->records);
     table_share_rows(tree, kept);
@@ -136,11 +144,32 @@ static void find(struct report *report, void *state) {
     account_find(report, account);
     if (!report->query.table && report->query.format != FORMAT_TEXT &&
         account->tree->rows.count > MOST_BRANCHES)
-        prune(report, account->tree);
+        prune(report, account);
+}
+
+/* Each cell is three numbers: a row's place in the JSON report, a bin, and microseconds. */
+static void draw_bins(struct arena *arena, const struct account *account, struct json *json) {
+    struct view view = view_of(account->tree, false);
+    uint32_t *places = arena_alloc(arena, account->tree->rows.count, sizeof *places);
+    for (uint32_t i = 0; i < view.lines.count; i++)
+        places[view.lines.items[i].row] = i + 1;
+    json_open(json, "tree_bins", '[');
+    FOR_EACH (cell, account->bins.rows) {
+        uint32_t place = places[cell->row];
+        if (!place || cell->ns < 1000)
+            continue;
+        json_whole(json, NULL, place - 1);
+        json_whole(json, NULL, cell->bin);
+        json_whole(json, NULL, whole_number(cell->ns / 1000));
+    }
+    json_close(json, ']');
+    view_free(&view);
+    arena_free(places);
 }
 
 static void draw(struct report *report, void *state, struct json *json) {
-    (void)state;
+    if (report->thread_time_ns && !report->query.is_stretch)
+        draw_bins(report->arena, state, json);
     json_whole(json, "thread_time_ns", report->thread_time_ns);
     json_open(json, "states", '{');
     for (size_t i = 0; i < THREAD_STATES; i++)

@@ -71,11 +71,10 @@ static const struct column columns[] = {
      CAUSE(estimated)},
 };
 
-static const struct schema schema =
-    TABLE("wait_causes", "cause", "The code that ranks and threads waited for", columns,
-          struct cause, .sort = "caused_ns", .total = "caused_ns", .unique = true,
-          .most = MOST_CAUSES, .json = "wait_causes", .tab = "Summary", .title = "cause of waiting",
-          .shown = CAUSES_SHOWN, .label = label);
+static const struct schema schema = TABLE(
+    "wait_causes", "cause", "The code that ranks and threads waited for", columns, struct cause,
+    .sort = "caused_ns", .total = "caused_ns", .unique = true, .most = MOST_CAUSES,
+    .json = "wait_causes", .title = "cause of waiting", .shown = CAUSES_SHOWN, .label = label);
 
 static void plan(struct report *report, void *state) {
     ((struct causes *)state)->table = report_add(report, &schema);

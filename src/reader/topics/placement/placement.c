@@ -44,7 +44,7 @@ static const struct column columns[] = {
 
 static const struct schema schema = TABLE(
     "placement", "thread", "Where each working thread ran", columns, struct place,
-    .sort = "ready_ns", .total = "cpu_ns", .unique = true, .json = "placement", .tab = "Account");
+    .sort = "ready_ns", .total = "cpu_ns", .unique = true, .json = "placement", .tab = "Placement");
 
 static void plan(struct report *report, void *state) {
     struct table *table = ((struct placement *)state)->table = report_add(report, &schema);

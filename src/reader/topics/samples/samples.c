@@ -108,6 +108,8 @@ static int64_t least_samples(const struct table *stacks) {
 
 static void draw(struct report *report, void *state, struct json *json) {
     const struct table *stacks = ((struct samples *)state)->stacks.table;
+    if (report->query.source)
+        source_text_draw(report->arena, ((struct samples *)state)->lines, json);
     if (report->thread_time_ns && !report->query.samples)
         return;
     uint32_t *places = arena_alloc(report->arena, stacks->rows.count, sizeof *places);

@@ -75,3 +75,6 @@ struct symbols *samples_symbols(struct report *report);
 /* The topic's steps. */
 void samples_plan(struct report *report, void *state);
 void samples_add_process(struct report *report, void *state, struct loaded *loaded);
+
+/* Adds to the page the text of a table's source lines, and of the lines around them. */
+void source_text_draw(struct arena *arena, const struct table *table, struct json *json);

@@ -167,7 +167,7 @@ static const struct column phase_columns[] = {
 
 static const struct schema phases_schema = TABLE(
     "phases", "phase", "The sampling phases, merged by name", phase_columns, struct sample_set,
-    .total = "duration_ns", .count = "count", .json = "phases", .tab = "Phases", .shown = 20);
+    .total = "duration_ns", .count = "count", .json = "phases", .shown = 20);
 
 static const struct column instance_columns[] = {
     NAME_COLUMN("The phase"),
