@@ -25,6 +25,15 @@ if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   return()
 endif()
 
+set(data ${CMAKE_INSTALL_DATADIR})
+install(FILES packaging/completion.bash DESTINATION ${data}/bash-completion/completions RENAME takt)
+install(FILES packaging/completion.zsh DESTINATION ${data}/zsh/site-functions RENAME _takt)
+file(RELATIVE_PATH module_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/modulefiles/takt
+     ${CMAKE_INSTALL_PREFIX})
+configure_file(packaging/modulefile.in modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION ${data}/modulefiles/takt
+        RENAME ${PROJECT_VERSION})
+
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(TAKT_SANITIZE OR (CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR))
@@ -47,6 +56,7 @@ if(DPKG_SHLIBDEPS)
 else()
   message(STATUS "takt: dpkg-shlibdeps (dpkg-dev) was not found, so cpack will make no .deb")
 endif()
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_FILE_NAME takt-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "takt maintainers" CACHE STRING "The maintainer that packages name")
 set(CPACK_PACKAGE_DESCRIPTION "A call tree with times, counters and samples, from one library and

@@ -19,7 +19,8 @@ packages_of() {
             python3-dev python3-scipy otf2-tools python3-otf2
         ;;
     full)
-        echo chromium firefox-esr npm lammps lammps-examples linux-perf hpcc python3-mpi4py dpkg-dev file \
+        echo chromium firefox-esr npm lammps lammps-examples linux-perf hpcc python3-mpi4py \
+            dpkg-dev file zsh environment-modules \
             python3-pandas python3-ipython python3-venv rustc heaptrack libhdf5-openmpi-dev \
             slurm-client slurmctld slurmd munge "lib$(basename "$(readlink -f /usr/bin/python3)")-testsuite"
         ;;

@@ -147,6 +147,17 @@ static void set_flag(struct arena *arena, struct flag flag) {
         arena_fail(arena, ENOMEM, "out of memory");
 }
 
+/* For the shells' scripts: each flag, a tab, and its choices, "-" for no value, or "*" for any. */
+static void print_completions(const struct flag_section *sections) {
+    for (; sections->title; sections++)
+        for (const struct option_row *row = sections->table; row->name; row++)
+            printf("--%s\t%s\t%s\n", row->name,
+                   row->type == OPTION_CHOICE   ? row->value
+                   : row->type == OPTION_SWITCH ? "-"
+                                                : "*",
+                   row->help);
+}
+
 char **flags_parse(struct arena *arena, const struct command *command,
                    const struct flag_section *sections, char **words, bool program_follows) {
     for (const struct flag_section *section = sections; section->title; section++)
@@ -161,6 +172,9 @@ char **flags_parse(struct arena *arena, const struct command *command,
             flags_ended = true;
         } else if (choice_parse(word, "--help|-help|-h") >= 0) {
             print_help(command, sections);
+            return NULL;
+        } else if (strcmp(word, "--help=completion") == 0) {
+            print_completions(sections);
             return NULL;
         } else if (strcmp(word, "--help=man") == 0) {
             manual_print(command, sections);

@@ -232,6 +232,12 @@ def test_jit_files_and_interpreters(takt, build):
         save("python", f"roomy-{version}", bytes([version]) + bytes(1200))
 
 
+def test_messages_between_ranks():
+    for choice in *range(6), *range(128, 134):
+        save("collective", f"sound-{choice}", bytes([choice]))
+        save("collective", f"patched-{choice}", bytes([choice, 1, 0, 0xff]))
+
+
 def test_python_frames(takt):
     takt.run(sys.executable, "-B", find_source("python_parts.py"), "rivals")
     save_files("python", files_of(takt))

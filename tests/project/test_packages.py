@@ -57,6 +57,10 @@ def run_hidden(takt, script, env=None):
     return result.stdout
 
 
+def version(takt):
+    return takt("--version").stdout.split()[1]
+
+
 def paths_of(prefix):
     return {"PATH": f"{prefix}/bin:{os.environ['PATH']}",
             "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}
@@ -67,12 +71,13 @@ def packages(tmp_path_factory):
     require("cpack")
     maker = Takt(tmp_path_factory.mktemp("packages"))
     maker.execute("cpack", "--config", BUILD / "CPackConfig.cmake")
-    return maker.folder
+    assert os.listdir(maker.folder) == []
+    return BUILD / "packages"
 
 
 def test_the_deb(takt, packages):
     require("dpkg-shlibdeps")
-    deb, = packages.glob("takt_*.deb")
+    deb, = packages.glob(f"takt_{version(takt)}_*.deb")
     takt.execute("dpkg-deb", "-x", deb, "root")
     assert sorted(os.listdir(takt.folder / "root/usr/lib/takt")) == sorted(os.listdir(ADAPTERS))
     needs = takt.execute("dpkg-deb", "-f", deb, "Depends").stdout.split(", ")
@@ -87,7 +92,7 @@ def test_the_deb(takt, packages):
 
 
 def test_the_tarball(takt, packages):
-    tarball, = packages.glob("takt-*.tar.gz")
+    tarball, = packages.glob(f"takt-{version(takt)}-*.tar.gz")
     takt.execute("tar", "-xf", tarball)
     prefix, = takt.folder.iterdir()
     run_hidden(takt, MAIN_JOB, paths_of(prefix))
@@ -98,6 +103,17 @@ def test_a_moved_prefix(takt):
     takt.execute("cmake", "--install", BUILD, "--prefix", takt.folder / "first")
     prefix = (takt.folder / "first").rename(takt.folder / "second")
     run_hidden(takt, MAIN_JOB, paths_of(prefix))
+    check_main_job(takt, prefix)
+
+
+def test_the_module_file_of_a_moved_prefix(takt):
+    modules = Path("/usr/share/modules/init/sh")
+    if not modules.exists():
+        pytest.skip("Environment Modules is not installed")
+    takt.execute("cmake", "--install", BUILD, "--prefix", takt.folder / "first")
+    prefix = (takt.folder / "first").rename(takt.folder / "second")
+    run_hidden(takt, f". {modules}; module use {prefix}/share/modulefiles; module load takt\n"
+               + MAIN_JOB, {"PATH": "/usr/bin:/bin"})
     check_main_job(takt, prefix)
 
 

@@ -158,7 +158,7 @@ var sink float64
 func relax() { for i := 0; i < 1000000; i++ { sink += float64(i) } }
 //go:noinline
 func solve(done chan bool) {
-    for end := time.Now().Add(time.Second / 2); time.Now().Before(end); { relax() }
+    for end := time.Now().Add(2 * time.Second); time.Now().Before(end); { relax() }
     done <- true
 }
 func main() { done := make(chan bool); go solve(done); <-done }
@@ -174,7 +174,7 @@ def test_go(takt, more):
     takt.execute("go", "build", "app.go", env={"GOCACHE": takt.folder / "cache"})
     report = takt.run("./app")
     [row] = [row for row in report["tree"] if row["path"][-2:] == ["main.solve", "main.relax"]]
-    assert row["total_ns"] == pytest.approx(0.5e9, rel=0.2) and "(partial stack)" not in row["path"]
+    assert row["total_ns"] == pytest.approx(2e9, rel=0.2) and "(partial stack)" not in row["path"]
 
 
 @pytest.mark.slow

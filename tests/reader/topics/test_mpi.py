@@ -93,7 +93,10 @@ def test_64_ranks(takt, build, mpi):
     report = run(takt, mpi, 64, program_of(build, mpi), "warmed_up")
     report.assert_clean()
     assert_imbalance(read(takt, "world.json"), 64)
-    assert report["balance"]["busiest_rank"] == 2 and len(text(takt).splitlines()) < 40
+    assert report["balance"]["busiest_rank"] == 2
+    # A busy machine adds findings, and more ranks add nothing.
+    assert len([line for part in text(takt).split("\n\n") if "at stake" not in " ".join(part.split())
+                for line in part.splitlines()]) < 35
 
 
 def test_a_reset_starts_afresh_and_peak_memory_is_by_rank(takt, build):

@@ -205,6 +205,8 @@ def exact_waiting_ns(events):
     A send waits until its receive is posted, and a receive until its send has begun."""
     calls, began = collections.defaultdict(list), {}
     for event in events:
+        if event.get("tid") != event["pid"]:  # The samples have tracks of their own.
+            continue
         if event["ph"] == "B":
             began[event["pid"]] = event["ts"]
         elif event["ph"] == "E":

@@ -23,8 +23,7 @@ def test_samples_go_to_the_region_whether_or_not_its_call_is_timed(takt, build):
     report = takt.run(build("budget_live.c"), "threads", 2 * CALLS,
                       flags=["--budget", "0.01%", "--sample", "always", "--sample-rate", 2000])
     own = {row["name"]: row["self_samples"] for row in report["functions"]}
-    if not own.get("inside_only") or not own.get("outside_only"):
-        pytest.skip("too few samples arrived")
+    assert own["inside_only"] > 0 and own["outside_only"] > 0
     tiny, loop = report.rows["loop/tiny"], report.rows["loop"]
     assert tiny["timed_calls"] < tiny["calls"] / 2
     assert tiny["samples"] >= own["inside_only"]

@@ -243,8 +243,10 @@ static bool find_one(struct report *report, const struct cause *cause, double st
     struct arena *arena = report->arena;
     const struct table *tree = ((struct account *)report_state(report, &account_topic))->tree;
     const struct table *sites = ((struct sites *)report_state(report, &sites_topic))->table;
-    double wall_ns = (double)report->profile->wall_ns;
-    struct finding finding = {"slow_rank", stake_ns,   LEAST_SHARE * wall_ns, true,
+    /* A slow start must not leave uneven ranks with only the finding that names no cause. */
+    double run_ns = (double)(report->uneven_run_ns && !cause->threads ? report->uneven_run_ns
+                                                                      : report->profile->wall_ns);
+    struct finding finding = {"slow_rank", stake_ns,   LEAST_SHARE * run_ns, true,
                               tree,        cause->row, .ranks = cause->ranks};
     const char *ranks = ranges_named(arena, "rank", cause->ranks);
     if (!cause->threads)

@@ -63,7 +63,9 @@ static uint32_t find_slow_rank(struct report *report, const struct ranks *ranks,
     bool found = report_find(
         report,
         (struct finding){"slow_rank", gap_ns, LEAST_SHARE * (double)balance->runtime_ns,
-                         balance->estimated, tables[0], .row = rows[0]},
+                         balance->estimated, tables[0], .row = rows[0],
+                         balance->rivals ? NULL
+                                         : arena_format(arena, "%" PRId64, balance->busiest)},
         "Rank %" PRId64 " %s the others up: it is outside MPI for %s against an average of %s%s%s",
         balance->busiest,
         balance->rivals ? arena_format(arena, "and %s more hold", COUNT(balance->rivals)) : "holds",

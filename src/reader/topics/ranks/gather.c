@@ -1,4 +1,5 @@
 /* Reads each rank's MPI records, and works out how well the ranks are balanced. */
+#include "reader/report/findings.h"
 #include "reader/table/units.h"
 #include "reader/table/view.h"
 #include "reader/topics/ranks/ranks.h"
@@ -205,6 +206,9 @@ void ranks_finish(struct report *report, void *state) {
     struct balance *balance = table_record(ranks->balance, 0);
     *balance = balance_of(ranks->list);
     add_threads(balance, ranks->list);
+    if (balance->ranks && (double)balance->useful_max_ns - balance->useful_avg_ns >=
+                              LEAST_SHARE * (double)balance->runtime_ns)
+        report->uneven_run_ns = balance->runtime_ns;
     ranks->traffic->present = balance->ranks;
     ranks->balance->present = balance->ranks || balance->threads != ABSENT;
     struct column *busy = schema_column(ranks->list->schema, "busy_ns");

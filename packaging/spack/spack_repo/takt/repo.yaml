@@ -1,0 +1,3 @@
+repo:
+  namespace: takt
+  api: v2.0
