@@ -8,7 +8,7 @@
 enum {
     FRAMES = 20,
     SIDE = 200,
-    MOST_TURNS = 2500
+    MOST_TURNS = 1000
 };
 
 static int pixels[SIDE][SIDE];

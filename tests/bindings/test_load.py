@@ -84,15 +84,12 @@ def test_a_cell_is_profiled_and_shows_its_page(takt, browser):
         shell.run_line_magic("load_ext", "takt")
         result = shell.run_cell_magic("takt", "kept.takt", "busy()\\nanswer = 42")
         assert shell.user_ns["answer"] == 42
-        print(shell.display_formatter.format(result)[0]["text/html"].replace(
-            "allow-scripts", "allow-scripts allow-same-origin"))""").stdout)
+        print(shell.display_formatter.format(result)[0]["text/html"])""").stdout)
     assert "busy" in takt("report", "kept.takt").stdout
     browser.open((takt.folder / "cell.html").as_uri(), "light")
-    assert "busy" in browser.evaluate("""(async () => {
-        const page = document.querySelector("iframe").contentDocument;
-        [...page.querySelectorAll("[role=tab]")].find((tab) => tab.innerText === "Account").click();
-        await new Promise(requestAnimationFrame);
-        return page.querySelector("[aria-label=Account]").innerText; })()""")
+    assert "busy" in browser.evaluateInFrame("""(() => {
+        [...document.querySelectorAll("[role=tab]")][2].click();
+        return document.querySelector("[aria-label=Account]").textContent; })()""")
 
 
 @pytest.fixture(scope="module")

@@ -78,7 +78,7 @@ class Browser:
     def __getattr__(self, name):
         def act(*arguments):
             answer = self.ask(name, *arguments)
-            assert (answer.get("failure"), answer["problems"]) == (None, [])
+            assert (answer.get("failure"), answer["problems"]) == (None, []), answer
             return answer["result"]
 
         return act

@@ -6,7 +6,7 @@ enum {
     LEAST_MISSED_NS = 50000000,
     /* Whatever ends has used some time since its last sample. */
     PROCESS_ALLOWANCE_NS = 32000000,
-    THREAD_ALLOWANCE_NS = 100000,
+    THREAD_ALLOWANCE_NS = 500000, /* Its start, its end and its first region take half of that. */
 };
 
 static int64_t total(int64_t user_ns, int64_t system_ns) {

@@ -77,6 +77,7 @@ function actionsOn(page) {
     texts: (selector) => visible(selector).allTextContents(),
     table: (selector) => visible(selector).evaluate(readTable),
     evaluate: (expression) => page.evaluate(expression),
+    evaluateInFrame: (expression) => page.frames()[1].evaluate(expression),
   };
 }
 
