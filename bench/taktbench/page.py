@@ -35,7 +35,8 @@ def press(*keys: str) -> list[Action]:
 
 
 IN_ROWS = [*press("3"), push("Expand all"), push("Self"), push("Region"), focus(".table"),
-           *press("End", "PageUp", "/", "k", "e", "2"), push("Show in the flame graph"),
+           *press("/", "k", "e"), focus(".table"), *press("End", "PageUp"),
+           push("Show in the flame graph"),
            *press("Escape", "/", "k", "Enter")]
 IN_RANKS = [*press("4"), push("in regions"), push("Total"), push("Less the average"),
             focus(".cells"), *press("End"), focus(".table"), *press("End")]

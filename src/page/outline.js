@@ -36,7 +36,7 @@ export class Outline {
     this.find(current);
     /** @type {Table<T>} */
     this.table = new Table(`${noun}s`, [
-      { title: noun, value: (node) => node.name, draw: (node) => this.label(node), width: 15 },
+      { title: noun, value: (node) => node.name, draw: (node) => this.label(node), width: 22 },
       ...columns,
     ], {
       most: 15,

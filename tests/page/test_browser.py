@@ -257,7 +257,8 @@ def test_gpu_work_stalls_and_phases(takt, cuda, browser):
     assert [row["offset"] for row in browser.rows("lines")] == [str(0x70)]
     browser.push("Phases")
     browser.check_table("Phases", report["phases"], {
-        "Phase": "name", "Times": "count", "Open for": "duration_ns", "GPU samples": lambda _: 1030})
+        "Phase": "name", "Times": "count", "Open for": "duration_ns",
+        "GPU samples": lambda _: 1030})
     assert [row["A: p"] for row in browser.rows("GPU functions")] == ["1,000", "30"]
 
 

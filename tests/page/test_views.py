@@ -194,7 +194,8 @@ def test_phases_stand_side_by_side_and_open_their_own_functions(takt, build, bro
                 "functions": [{"name": "f", "self_samples": samples, "total_samples": samples}]}
 
     period = takt.run(build(CHECKOUT / "examples" / "heat.c", "-pthread"))["sampling"]["period_ns"]
-    browser.show(page_of(takt).amend(phases=[phase("p", 3), phase("q", 8), phase("r", 5)]), "phases")
+    phases = [phase("p", 3), phase("q", 8), phase("r", 5)]
+    browser.show(page_of(takt).amend(phases=phases), "phases")
     browser.choose("[aria-label=A]", "r")
     browser.check_table("Functions", [{}], {
         "A: r": lambda _: 5 * period, "B: q": lambda _: 8 * period, "Share of B": lambda _: 80})
@@ -238,7 +239,8 @@ def test_nothing_is_cut_or_covered_at_360_px(takt, build, browser):
         const table = document.querySelector(".table");
         const at = [...table.firstChild.children].findIndex((cell) => cell.textContent === "p99");
         const cell = () => table.lastChild.lastChild.children[at];
-        table.scrollLeft += cell().getBoundingClientRect().left - table.getBoundingClientRect().left;
+        table.scrollLeft += cell().getBoundingClientRect().left -
+            table.getBoundingClientRect().left;
         const box = cell().getBoundingClientRect();
         return document.elementFromPoint(box.left + 4, box.top + 9).textContent;
     })()""") == "1.88 ms"
@@ -275,7 +277,8 @@ def test_counts_can_be_read_on_every_colour(takt, build, browser):
 def test_estimates_are_marked(takt, build, browser):
     play(takt, build, SIMULATION)
     page = page_of(takt)
-    rows = [{**row, "total_estimated": True, "total_error_ns": MS} for row in page.report["regions"]]
+    rows = [{**row, "total_estimated": True, "total_error_ns": MS}
+            for row in page.report["regions"]]
     browser.show(page.amend(regions=rows), "regions")
     assert all(row["Total"][0] + row["Total ±"] == "~1.00 ms" for row in browser.rows("Regions"))
     browser.push("Flame graph", ".tabs")

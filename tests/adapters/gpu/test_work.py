@@ -197,7 +197,8 @@ def test_work_that_the_gpu_starts_by_itself_is_not_idle_time(cuda):
 
 def test_a_graph_for_the_device_has_graphs_timed_whole(cuda):
     report = cuda("stream 1; capture; launch spin 10; launch spin 20; end_capture; graph; "
-                  "capture; launch bare 5; memset 1000; end_capture 4; graph; device_graph 70; sync")
+                  "capture; launch bare 5; memset 1000; end_capture 4; graph; "
+                  "device_graph 70; sync")
     only_warning(report, "launched from the device")
     assert work(report) == {"spin": (2, 30000), "graph": (1, 6000),
                             "graph launched from the device": (1, 70000)}

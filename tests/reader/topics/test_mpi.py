@@ -95,7 +95,8 @@ def test_64_ranks(takt, build, mpi):
     assert_imbalance(read(takt, "world.json"), 64)
     assert report["balance"]["busiest_rank"] == 2
     # A busy machine adds findings, and more ranks add nothing.
-    assert len([line for part in text(takt).split("\n\n") if "at stake" not in " ".join(part.split())
+    assert len([line for part in text(takt).split("\n\n")
+                if "at stake" not in " ".join(part.split())
                 for line in part.splitlines()]) < 35
 
 
