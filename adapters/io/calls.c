@@ -47,7 +47,7 @@ static any_call find(const char *name) {
         uint64_t began = takt_adapter_io_begin();                                                  \
         long result = LOAD(next_##name)(a, b, c, d, e, f);                                         \
         if (began)                                                                                 \
-            (after);                                                                                 \
+            (after);                                                                               \
         return result;                                                                             \
     }
 

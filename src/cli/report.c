@@ -64,7 +64,7 @@ static int report(struct arena *arena, char **words) {
                    "(or did you mean --threads?)");
     query.format = format_for(query.format, choices.output);
     query.instances = choices.instances;
-    refuse_page_on_terminal(arena, query.format, choices.output);
+    refuse_page_on_terminal(arena, (enum format)query.format, choices.output);
     struct profile *profile = open_named(arena, profile_operand(arena, operands), choices.rank);
     if (query.is_stretch)
         query.stretch = stretch_in(profile, &selection);

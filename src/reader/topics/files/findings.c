@@ -52,7 +52,8 @@ static void find_tiny(struct report *report, const struct table *files, enum io_
         report_find(report, finding_of(report, "tiny_io", (double)most->most_ns[call]),
                     "%s is %s in %s calls of %s on average; a buffer would make them fewer",
                     name_of(files, most), call == IO_READ ? "read" : "written",
-                    COUNT(most->calls[call]), BYTES((double)most->bytes[call] / (double)most->calls[call]));
+                    COUNT(most->calls[call]),
+                    BYTES((double)most->bytes[call] / (double)most->calls[call]));
 }
 
 /* The others wait if they are in MPI for about as long as it writes. */
