@@ -99,7 +99,7 @@ static bool work(const struct step *step) {
         CHECK(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL) != CUDA_SUCCESS);
     else if (IS("end_capture")) /* With the flags to instantiate it. */
         THROUGH(cudaStreamEndCapture, 10000, NULL,
-                cuStreamEndCapture(here.stream, &graph) ||
+                (graph && cuGraphDestroy(graph)) || cuStreamEndCapture(here.stream, &graph) ||
                     cuGraphInstantiate(&runnable, graph, bytes));
     else if (IS("graph"))
         THROUGH(cudaGraphLaunch, 10000, NULL, cuGraphLaunch(runnable, here.stream));

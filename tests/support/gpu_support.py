@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ADAPTERS, BUILD
+from conftest import ADAPTERS, BUILD, SANITIZER
 
 FAKE = BUILD / "tests" / "fake_cupti"
 FOUND = (FAKE / "real_cupti").exists()
@@ -76,6 +76,8 @@ class Cuda:
 
     def unmarked(self, scenario, switches="", **options):
         """Runs tests/gpu/unmarked.c, which knows nothing of takt."""
+        if SANITIZER:
+            pytest.skip("a sanitized libtakt cannot be preloaded")
         return self.takt.run(FAKE / "fake_unmarked", scenario, "kernels",
                              env=self.environment(switches), **options)
 

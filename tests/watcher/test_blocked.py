@@ -46,8 +46,10 @@ def check_each_state(report, output):
 
 
 @plain_reads
-@pytest.mark.parametrize("flags", ["-O2", "-O0"])
-@pytest.mark.parametrize("user", ["this user", "an ordinary user"])
+@pytest.mark.parametrize("flags, user", [
+    ("-O2", "an ordinary user"), ("-O0", "this user"),
+    pytest.param("-O2", "this user", marks=pytest.mark.slow),
+    pytest.param("-O0", "an ordinary user", marks=pytest.mark.slow)])
 def test_each_state_is_under_its_function(takt, build, flags, user):
     program = build("account_states.c", flags, "-g", link=False)
     if user == "this user":

@@ -62,6 +62,7 @@ def test_a_process_counts_once_whatever_it_becomes(takt, program):
     assert report["processes"] == 2
 
 
+@unsanitized("a sanitized libtakt cannot be preloaded into `true`")
 def test_a_first_sample_on_the_way_into_exec_is_no_second_process(takt, program):
     report = takt.run(program, "searches_long")
     report.assert_clean()

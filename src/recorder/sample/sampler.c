@@ -418,7 +418,7 @@ void sampler_account(void) {
         lived_ns += now - thread->life.born_ns;
         if (!thread->life.record)
             life_store(&thread->life, thread->source.tid);
-        if (thread->source.timer_only)
+        if (LOAD(thread->source.timer_only))
             STORE(account->timer_only, true);
     }
     STORE(account->user_ns, used.user_ns);

@@ -128,7 +128,7 @@ static int signals_per_event(const struct sample_source *source) {
 static void renew_event(struct sample_source *source, bool partway) {
     close_event(source);
     if (source->timer_only || recorder.settings.sampler == SAMPLER_TIMER) {
-        source->timer_only = true;
+        STORE(source->timer_only, true);
         return;
     }
     source->switches_often = !partway && switches_often(source);
@@ -141,7 +141,7 @@ static void renew_event(struct sample_source *source, bool partway) {
         partway ? (int64_t)(random_next(&source->random) % (uint64_t)source->period_ns) : 0;
     with_private_fds(open_event, &(struct opening){source, source->period_ns - skipped_ns,
                                                    partway ? 1 : signals});
-    source->timer_only = !source->event;
+    STORE(source->timer_only, !source->event);
     source->signal_ns = clock_ns(cpu_clock_of(source->tid, CPU_CLOCK_ALL));
     source->overflow_ns = source->signal_ns - skipped_ns;
     source->renewal_ns = source->signal_ns + 2 * signals * source->period_ns;

@@ -17,7 +17,7 @@ struct sample_source {
     bool fresh; /* No signal has come since it was switched on. */
     bool idle;  /* None came at all the last time that it was on. */
     bool has_timer;
-    bool timer_only; /* perf_event was refused. */
+    bool timer_only; /* perf_event was refused. Other threads read it. */
     bool switches_often;
     int timer;
     uint32_t other_ticks; /* How many first ticks of other processes its own stands for. */

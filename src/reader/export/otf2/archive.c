@@ -18,9 +18,12 @@ static OTF2_ErrorCode note_error(void *data, const char *file, uint64_t line, co
 
 /* The library does not pass on every failed write. */
 void archive_check(const struct archive *archive, bool is_well) {
-    if (!is_well || *reason)
-        arena_fail(archive->arena, EIO, "cannot write an OTF2 archive in '%s': %s",
-                   arena_quote(archive->arena, archive->exporter->folder), reason);
+    if (is_well && !*reason)
+        return;
+    if (archive->handle)
+        OTF2_Archive_Close(archive->handle);
+    arena_fail(archive->arena, EIO, "cannot write an OTF2 archive in '%s': %s",
+               arena_quote(archive->arena, archive->exporter->folder), reason);
 }
 
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location,

@@ -193,5 +193,7 @@ void export_otf2(struct exporter *exporter) {
     add_silent_ranks(&archive);
     CHECKED(&archive, OTF2_Archive_CloseEvtFiles(archive.handle));
     archive_define(&archive);
-    CHECKED(&archive, OTF2_Archive_Close(archive.handle));
+    OTF2_Archive *handle = archive.handle;
+    archive.handle = NULL; /* Even a failed close frees it. */
+    CHECKED(&archive, OTF2_Archive_Close(handle));
 }
