@@ -42,6 +42,8 @@ if(PYTEST)
       ENVIRONMENT "TEST_PREFIX=${stage};TEST_BUILD=${PROJECT_BINARY_DIR};TEST_CC=${CMAKE_C_COMPILER};TEST_SANITIZER=${TAKT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
   endforeach()
 
+  set_tests_properties(reader/topics/traced_waiting PROPERTIES RUN_SERIAL ON)
+
   # A new build knows no times. The longest suites start first, so that none runs alone at the end.
   set(longest_in_full_runs
     recorder/medley project/packages recorder/sample/real adapters/mpi/others page/browser)

@@ -1,13 +1,12 @@
 """MPI's call sites, their waiting and its causes, against the programs' own timers."""
 import collections
-import json
 import re
 from pathlib import Path
 
 import pytest
 
 from account_support import assert_adds_up, findings_of, in_the_program, time_in
-from conftest import find_source, require, unsanitized
+from conftest import find_source, unsanitized
 from mpi_support import OPENMPI, each_mpi
 
 pytestmark = in_the_program
@@ -198,52 +197,3 @@ def test_hybrid_efficiency_is_the_product_of_its_parts(takt, build, mpi):
         balance["mpi_efficiency"] * balance["openmp_efficiency"] / 100)
     assert balance["mpi_efficiency"] == pytest.approx(
         balance["load_balance"] * balance["comm_efficiency"] / 100, abs=0.01)
-
-
-def exact_waiting_ns(events):
-    """Of two ranks, from a timeline. The nth call of a collective waits until both have begun it.
-    A send waits until its receive is posted, and a receive until its send has begun."""
-    calls, began = collections.defaultdict(list), {}
-    for event in events:
-        if event.get("tid") != event["pid"]:  # The samples have tracks of their own.
-            continue
-        if event["ph"] == "B":
-            began[event["pid"]] = event["ts"]
-        elif event["ph"] == "E":
-            calls[event["pid"]].append((began[event["pid"]], event["ts"], event["name"]))
-    ranks = [sorted(own) for own in calls.values()]
-
-    def those(rank, *names):
-        return [call for call in rank if call[2].removeprefix("MPI_") in names]
-
-    waited_us = 0
-    for own, other in ranks, ranks[::-1]:
-        until = collections.defaultdict(float)
-        collectives = "Allreduce", "Bcast", "Barrier", "Scan", "Reduce", "Allgather", "Cart_create"
-        for mine, theirs in [(collectives, collectives),
-                             (("Send", "Isend", "Sendrecv"), ("Irecv", "Recv", "Sendrecv")),
-                             (("Wait", "Waitall", "Recv", "Sendrecv"),
-                              ("Send", "Isend", "Sendrecv"))]:
-            for call, partner in zip(those(own, *mine), those(other, *theirs), strict=True):
-                until[call] = max(until[call], partner[0])
-        waited_us += sum(max(min(moment, end) - start, 0)
-                         for (start, end, _), moment in until.items())
-    return 1000 * waited_us
-
-
-@pytest.mark.slow
-def test_lammps_waits_as_long_as_its_trace_says(takt):
-    require("lmp")
-    melt = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not melt.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    script = re.sub(r"(?m)^run\s+\d+", "balance 1.0 x 0.32\nrun 1500", melt.read_text())
-    (takt.folder / "in.melt").write_text("processors 2 1 1\n" + script)
-    report = takt.run(*OPENMPI.launch(2), "lmp", "-in", "in.melt", "-log", "none",
-                      flags=["--trace"], env={**OPENMPI.env, "OMP_NUM_THREADS": 1})
-    timeline = json.loads(takt("export", takt.profile, "--format", "chrome").stdout)
-    exact_ns = exact_waiting_ns(timeline["traceEvents"])
-    print(f"exact {exact_ns / 1e9:.3f} s, estimated {summed(report, 'wait_ns') / 1e9:.3f} s")
-    assert summed(report, "wait_ns") == pytest.approx(exact_ns, rel=0.15)
-    assert report["wait_causes"][0]["ranks"] == [1]
-    assert "PairLJCut::compute" in report["wait_causes"][0]["path"][-1]
