@@ -17,7 +17,8 @@ enum {
     RING_SIZE = 512 << 10,
     SHORTEST_PERIOD_NS = 4000000, /* The ring then holds 60 ms. */
     PERIODS_PER_DRAIN = 3,
-    SAMPLES_PER_PERIOD = 32, /* Then another is drawn. */
+    MOST_EARLIER_PERIODS = 3, /* That one sample makes up for. */
+    SAMPLES_PER_PERIOD = 32,  /* Then another is drawn. */
 #ifdef __x86_64__
     SAMPLED_REGISTERS = 17,
 #else
@@ -138,7 +139,7 @@ static struct machine machine_in(struct copied_stack *copy) {
 static void add_sample(struct outside_thread *thread, struct watch_file *file,
                        struct life_record *life, struct copied_stack *copy) {
     struct process_header *header = file->store.header;
-    int64_t extra_ns = MIN(thread->earlier_ns, thread->period_ns);
+    int64_t extra_ns = MIN(thread->earlier_ns, MOST_EARLIER_PERIODS * thread->period_ns);
     thread->earlier_ns -= extra_ns;
     thread->credit_ns += thread->period_ns + extra_ns;
     thread->samples++;

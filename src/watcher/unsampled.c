@@ -18,8 +18,8 @@
 enum {
     LEAST_UNSEEN_NS = 4000000,
     LATE_TICKS = 5,
-    TIMEOUT_NS = 100000000, /* Of a thread's CPU time, for the signal from here to work. */
-    MOST_EARLIER_NS = 64000000,
+    TIMEOUT_NS = 100000000,      /* Of a thread's CPU time, for the signal from here to work. */
+    MOST_EARLIER_NS = 200000000, /* What a thread can use before the watcher notices. */
     SIGNAL_PERIOD_NS = 1000000,
 };
 

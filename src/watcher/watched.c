@@ -187,7 +187,8 @@ bool watched_look(struct watched *process, struct census *census) {
         if (!dormant)
             look_at(process, thread, now_ns);
         census->waiting += !dormant && thread->is_waiting && !blocked_is_helper(process, thread);
-        census->sampled += thread->outside && !dormant;
+        bool is_asked = thread->signal_fd >= 0 && !thread->is_waiting && !thread->passed_over;
+        census->sampled += !dormant && (thread->outside || is_asked);
         process->lost_thread |= thread->ended;
     }
     process_forget_threads(process, false);

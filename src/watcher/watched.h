@@ -8,7 +8,7 @@ struct census {
     size_t active;
     size_t waiting; /* Those of the active ones that are blocked, and no helpers. */
     size_t dormant; /* They were passed over. */
-    size_t sampled; /* From outside. */
+    size_t sampled; /* From outside, or soon, if they do not answer a signal. */
 };
 
 /* Returns NULL if memory is short. */

@@ -31,6 +31,11 @@ def test_every_thread_is_sampled_and_none_twice(takt, program, scenario):
     assert report["processes"] == 1 + (scenario == "thread_of_child")
 
 
+def test_the_time_before_the_watcher_steps_in_is_made_up_for(takt, program):
+    report = takt.run(program, "replaces_signal_stack")
+    assert own_ms(report, "in_other") == pytest.approx(400, rel=0.15)
+
+
 def test_stacks_from_outside_are_whole(takt, program):
     takt.run(program, "thread_past_wrappers")
     assert share_under(takt, "start_thread", "other_thread", "in_other") > 0.3
