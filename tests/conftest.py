@@ -34,6 +34,7 @@ TESTS = Path(__file__).resolve().parent
 CHECKOUT = TESTS.parent
 PROGRAMS = TESTS / "programs"  # Those that several folders use, and the headers that they share.
 sys.path.insert(0, str(TESTS / "support"))
+pytest.register_assert_rewrite(*(file.stem for file in (TESTS / "support").glob("*.py")))
 
 # Only a hang reaches this many seconds.
 TIMEOUT = 300

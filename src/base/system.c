@@ -174,3 +174,7 @@ void signal_guard_unlock(const struct signal_guard *guard, uint32_t *lock) {
     lock_release(lock);
     signal_guard_end(guard);
 }
+
+bool is_takts_thread_name(const char *name) {
+    return strcmp(name, OWN_THREAD_NAME) == 0 || strcmp(name, GPU_THREAD_NAME) == 0;
+}

@@ -111,3 +111,10 @@ void lock_release(uint32_t *lock);
 /* A lock that is held behind a signal guard. */
 void signal_guard_lock(struct signal_guard *guard, uint32_t *lock);
 void signal_guard_unlock(const struct signal_guard *guard, uint32_t *lock);
+
+/* takt's own threads have one of these names, by which the watcher and the report leave them out.
+ */
+#define OWN_THREAD_NAME "takt"
+#define GPU_THREAD_NAME "takt-gpu"
+
+bool is_takts_thread_name(const char *name);

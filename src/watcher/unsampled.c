@@ -69,8 +69,7 @@ static void leave_alone(struct watched_thread *thread) {
 
 static bool is_takts(const struct watched *process, struct task *task) {
     task_read_status(task);
-    return task->tid != process->identity.pid &&
-           (strcmp(task->name, "takt") == 0 || strcmp(task->name, "takt-gpu") == 0);
+    return task->tid != process->identity.pid && is_takts_thread_name(task->name);
 }
 
 /* The signal comes only in user mode, and the kernel takes the event away at an exec. */

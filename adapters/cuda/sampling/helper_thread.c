@@ -49,7 +49,7 @@ static void do_job(void) {
 
 static void *serve(void *unused) {
     own_begin();
-    prctl(PR_SET_NAME, "takt-gpu");
+    prctl(PR_SET_NAME, GPU_THREAD_NAME);
     pthread_mutex_lock(&lock);
     while (helper.job || await_change(clock_ns(CLOCK_MONOTONIC) + SECOND_NS) || helper.job)
         if (helper.job)

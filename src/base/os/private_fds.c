@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -54,6 +55,7 @@ static bool has_free_fds(void) {
 
 UNSANITIZED static int start(void *data) {
     struct task *task = data;
+    syscall(SYS_prctl, PR_SET_NAME, OWN_THREAD_NAME);
     if (!task->shares_table || syscall(SYS_close_range, 0, ~0U, RANGE_UNSHARE) == 0 ||
         syscall(SYS_unshare, CLONE_FILES) == 0) {
         task->result = task->work(task->data);

@@ -116,7 +116,7 @@ static void *serve(void *unused) {
     (void)unused;
     __atomic_fetch_add(&poller.starts, 1, __ATOMIC_RELEASE);
     syscall(SYS_futex, &poller.starts, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
-    prctl(PR_SET_NAME, "takt");
+    prctl(PR_SET_NAME, OWN_THREAD_NAME);
     STORE(sampling->own_tid, (int32_t)syscall(SYS_gettid));
     int64_t poll_ns = 0;
     int64_t check_ns = 0;

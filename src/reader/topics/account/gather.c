@@ -2,19 +2,11 @@
 #include "reader/topics/account/launches.h"
 #include "reader/topics/account/lives.h"
 #include "reader/topics/account/paths.h"
+#include "reader/topics/account/stakes.h"
 #include "reader/topics/account/yields.h"
 #include "reader/topics/samples/samples.h"
 
 #include <string.h>
-
-/* A thread's sleeps and polls hold nothing up unless it works for this share of its life. */
-#define BUSY_SHARE 0.05
-
-/* What one thread has at stake in one row. */
-struct own_stakes {
-    uint32_t row;
-    int64_t ns[STAKES];
-};
 
 struct gathering {
     struct arena *arena;
@@ -27,10 +19,7 @@ struct gathering {
     struct paths *paths;
     struct timed_wait *timed_waits;
     struct stack stack;
-    struct map workers_functions; /* Those that threads other than the main one begin in. */
-    bool workers_run_python;      /* So they could not share serial code. */
-    struct map stakes_by_key;
-    ARRAY(struct own_stakes) stakes;
+    struct stakes stakes;
 };
 
 /* A stack, by its last frame. */
@@ -124,57 +113,13 @@ static void add_to_library(struct gathering *g, const struct path *path, bool is
     table_add(g->account->libraries, 0, is_known ? frame->library : name_of(g, NOT_SEEN), &library);
 }
 
-static struct own_stakes *stakes_of(struct gathering *g, const struct thread_life *life,
-                                    uint32_t row) {
-    uint64_t key = (uint64_t)(life - g->lives.threads.items) << 32 | row;
-    uint32_t index = map_get(&g->stakes_by_key, key);
-    if (index == NONE) {
-        map_put(g->arena, &g->stakes_by_key, key, index = (uint32_t)g->stakes.count);
-        *ARRAY_PUSH(g->arena, g->stakes) = (struct own_stakes){.row = row};
-    }
-    return &g->stakes.items[index];
-}
-
-static bool is_serial(const struct gathering *g, const struct thread_life *life,
-                      const struct path *path) {
-    if (!life->is_main || g->lives.working < 2 || path->is_parallel || g->workers_run_python)
-        return false;
-    FOR_EACH (frame, g->stack.frames)
-        if (map_get(&g->workers_functions, frame->function) != NONE)
-            return false;
-    return true;
-}
-
-/* A wait for other threads or for a child holds nothing up by itself. */
-static void add_stakes(struct gathering *g, const struct thread_life *life, const struct path *path,
-                       enum wait_kind kind, uint32_t row, const struct states *time) {
-    bool is_alone = g->lives.working == 1;
-    bool leads = !(life->is_main && g->lives.has_children) &&
-                 (is_alone || life->user_ns + life->system_ns >= BUSY_SHARE * life->lived_ns);
-    const int64_t stakes[STAKES] = {
-        [STAKE_IO] = leads || kind == WAIT_FILE || kind == WAIT_PAGE ? time->ns[IN_IO] : 0,
-        [STAKE_LOCK] =
-            kind == WAIT_MUTEX || kind == WAIT_GIL || (leads && is_alone) ? time->ns[IN_LOCK] : 0,
-        [STAKE_SLEEP] = leads ? time->ns[IN_SLEEP] : 0,
-        [STAKE_KERNEL] = time->ns[IN_KERNEL],
-        [STAKE_SERIAL] =
-            is_serial(g, life, path) ? capped_sum(time->ns[IN_USER], time->ns[IN_KERNEL]) : 0};
-    for (size_t i = 0; i < STAKES; i++) {
-        if (!stakes[i])
-            continue;
-        int64_t *sum = &stakes_of(g, life, row)->ns[i];
-        *sum = capped_sum(*sum, stakes[i]);
-    }
-}
-
 /* A wait for a CPU is no work, since it can belong to the wait before. */
 static void add_work(struct gathering *g, const struct thread_life *life, const struct path *path,
                      uint32_t row, const struct states *time) {
     struct work *work = &g->account->work;
     bool is_waiting = path->state == IN_OPENMP;
     double ns = (double)(time->total_ns - time->ns[IN_READY]);
-    bool leads = life->is_main || path->is_parallel ||
-                 life->user_ns + life->system_ns >= BUSY_SHARE * life->lived_ns;
+    bool leads = life->is_main || path->is_parallel || is_busy(life, life->lived_ns);
     if (g->report->profile->ranks > 1 && leads && !is_waiting && path->state != IN_MPI)
         work_add(g->arena, work, g->stack.callers, (struct row_time){row, ns});
     if (path->is_parallel)
@@ -243,7 +188,8 @@ static void add_time(struct gathering *g, struct leaf leaf, const struct path *p
                                          : state == IN_LOCK ? MAIN_LOCK
                                                             : MAIN_OTHER],
                           (struct main_wait){part.total_ns, .name = text_of(g, awaited)});
-        add_stakes(g, life, path, wait_kind_of(frame), end->row, &part);
+        stakes_add(&g->stakes, life,
+                   (struct stakes_site){&g->stack, path, wait_kind_of(frame), end->row}, &part);
         add_work(g, life, path, end->row, &part);
     }
 }
@@ -259,13 +205,8 @@ static void survey(struct gathering *g, struct leaf leaf) {
     trace(g, leaf);
     if (has_regions)
         paths_survey(g->paths, &g->stack, leaf.node);
-    FOR_EACH (frame, g->stack.frames)
-        g->workers_run_python |= !is_main && frame->role == ROLE_PYTHON;
-    if (is_main || g->stack.is_partial || g->stack.start == g->stack.frames.count)
-        return;
-    const struct stack_frame *first = &g->stack.frames.items[g->stack.start];
-    map_put(g->arena, &g->workers_functions, first->function, 0);
-    life->is_cudas |= first->role == ROLE_CUDA;
+    if (!is_main)
+        stakes_survey(&g->stakes, life, &g->stack);
 }
 
 static void add_stacks(struct gathering *g) {
@@ -378,39 +319,6 @@ static void add_unsampled_waits(struct gathering *g) {
             barriers_add(
                 &g->account->work, g->account->tree,
                 (struct team_time){.tid = wait->life->tid, row, .wait_ns = wait->ready_ns});
-    }
-}
-
-/* The main thread can have worked alone only while the busiest other thread did not work. Returns
- * the share of its serial time that the other threads could take off it. */
-static double serial_gain(const struct gathering *g) {
-    double serial_ns = 0;
-    double main_ns = 0;
-    double other_ns = 0;
-    double workers = 1;
-    FOR_EACH (stakes, g->stakes)
-        serial_ns += (double)stakes->ns[STAKE_SERIAL];
-    FOR_EACH (life, g->lives.threads)
-        main_ns = life->is_main ? life->lived_ns : main_ns;
-    FOR_EACH (life, g->lives.threads) {
-        double cpu_ns = life->user_ns + life->system_ns;
-        if (!life->is_main && !life->is_idle && !life->is_cudas &&
-            (life->states.ns[IN_OPENMP] || cpu_ns >= BUSY_SHARE * main_ns)) {
-            other_ns = MAX(other_ns, cpu_ns + life->ready_ns - life->waiting_for_work_ns);
-            workers++;
-        }
-    }
-    return serial_ns > 0 ? MIN(MAX(main_ns - other_ns, 0) / serial_ns, 1) * (1 - 1 / workers) : 0;
-}
-
-/* Threads wait side by side, so a row's stake is that of the thread with the most. */
-static void store_stakes(struct gathering *g) {
-    double gain = serial_gain(g);
-    FOR_EACH (own, g->stakes) {
-        own->ns[STAKE_SERIAL] = whole_number((double)own->ns[STAKE_SERIAL] * gain);
-        int64_t *stakes = branch_at(g->account->tree, own->row)->stakes_ns;
-        for (size_t i = 0; i < STAKES; i++)
-            stakes[i] = MAX(stakes[i], own->ns[i]);
     }
 }
 
@@ -547,6 +455,7 @@ static void gather(struct gathering *g, const struct loaded *loaded) {
         g->life = g->histories[writer].life;
     }
     g->paths = paths_open(g->report, account, g->lives.files[OF_RECORDER], g->places[OF_RECORDER]);
+    g->stakes = (struct stakes){g->arena, .lives = &g->lives};
     g->timed_waits = yields_find(g->arena, &g->lives);
     add_stacks(g);
     if (!g->report->query.is_stretch && g->lives.files[OF_RECORDER]) {
@@ -556,7 +465,7 @@ static void gather(struct gathering *g, const struct loaded *loaded) {
     add_unsampled_waits(g);
     arena_free(g->timed_waits);
     paths_close(g->paths);
-    store_stakes(g);
+    stakes_finish(&g->stakes, account->tree);
     barriers_blame(&account->work, account->tree, loaded->source->rank,
                    loaded->image->header.identity.pid);
     add_threads(g, loaded);
@@ -565,9 +474,6 @@ static void gather(struct gathering *g, const struct loaded *loaded) {
         arena_free(g->places[writer]);
         history_free(&g->histories[writer]);
     }
-    map_free(&g->workers_functions);
-    map_free(&g->stakes_by_key);
-    arena_free(g->stakes.items);
     arena_free(g->stack.frames.items);
 }
 

@@ -1,13 +1,16 @@
 #include "reader/topics/account/lives.h"
 
+#include "base/system.h"
 #include "base/text.h"
 #include "reader/topics/account/frames.h"
 #include "store/optional.h"
 
 #include <string.h>
 
-/* Samples are scaled up by at most a tenth, and by what the last gap before an end can hide. */
+/* Samples are scaled up by at most this, and by what the last gap before an end can hide. Blocked
+ * time is measured, so more of it is missing only if a virtual machine's host has taken the CPU. */
 #define MOST_SCALE 1.1
+#define MOST_BLOCKED_SCALE 1.02
 #define CPU_SLACK_NS 50e6
 #define BLOCKED_SLACK_NS 20e6
 
@@ -175,35 +178,32 @@ static void add_up_stacks(struct lives *lives, size_t writer) {
     }
 }
 
-static double scale_for(double sampled_ns, double exact_ns, double slack_ns) {
-    return sampled_ns > 0 ? MIN(exact_ns, MOST_SCALE * sampled_ns + slack_ns) / sampled_ns : 0;
+static double scale_for(double sampled_ns, double exact_ns, double most, double slack_ns) {
+    return sampled_ns > 0 ? MIN(exact_ns, most * sampled_ns + slack_ns) / sampled_ns : 0;
 }
 
 static void settle(struct thread_life *life, bool has_ended) {
-    double cpu_ns = life->user_ns + life->system_ns;
+    double cpu_ns = cpu_of(life);
     if (!has_ended && life->watched_cpu_ns > cpu_ns) {
-        life->system_ns *= cpu_ns > 0 ? life->watched_cpu_ns / cpu_ns : 0;
+        life->system_ns = cpu_ns > 0 ? life->system_ns / cpu_ns * life->watched_cpu_ns : 0;
         life->user_ns = (cpu_ns = life->watched_cpu_ns) - life->system_ns;
     }
     life->lived_ns = MAX(life->lived_ns, cpu_ns);
     life->ready_ns =
         MAX(MAX(life->ready_ns, life->watched_ready_ns), life->preempted_ns) + life->takts_wait_ns;
     life->ready_ns = MIN(life->ready_ns, life->lived_ns - cpu_ns);
-    life->preempted_scale = scale_for(life->preempted_ns, life->ready_ns, 0);
+    life->preempted_scale = scale_for(life->preempted_ns, life->ready_ns, MOST_SCALE, 0);
     life->spread_ready_ns = MAX(life->ready_ns - life->preempted_scale * life->preempted_ns, 0);
     double off_ns = life->lived_ns - cpu_ns - life->ready_ns;
-    life->cpu_scale = scale_for(life->sampled_ns, cpu_ns, CPU_SLACK_NS * (double)life->threads);
-    life->blocked_scale = scale_for(life->blocked_ns, off_ns, BLOCKED_SLACK_NS);
+    life->cpu_scale =
+        scale_for(life->sampled_ns, cpu_ns, MOST_SCALE, CPU_SLACK_NS * (double)life->threads);
+    life->blocked_scale = scale_for(life->blocked_ns, off_ns, MOST_BLOCKED_SCALE, BLOCKED_SLACK_NS);
     double unseen = cpu_ns > 0 ? MAX(1 - life->cpu_scale * life->sampled_ns / cpu_ns, 0) : 1;
     states_add_one(&life->unseen, IN_USER, whole_number(unseen * life->user_ns));
     states_add_one(&life->unseen, IN_KERNEL, whole_number(unseen * life->system_ns));
     states_add_one(&life->unseen, IN_READY, whole_number(unseen * life->spread_ready_ns));
     states_add_one(&life->unseen, IN_OTHER,
                    whole_number(MAX(off_ns - life->blocked_scale * life->blocked_ns, 0)));
-}
-
-static double cpu_of(const struct thread_life *life) {
-    return life->user_ns + life->system_ns;
 }
 
 static bool seems_idle(const struct lives *lives, const struct thread_life *life,
@@ -216,10 +216,10 @@ static bool seems_idle(const struct lives *lives, const struct thread_life *life
            life->ready_ns < IDLE_MOST_READY * longest_ns;
 }
 
-/* Of the threads that only the watcher has seen, takt's own have its name, or else live for one
- * short job. */
+/* Of the threads that only the watcher has seen, takt's own have its name, unless they had
+ * hardly begun. */
 static bool is_takts(const struct thread_life *life) {
-    return strcmp(life->name, "takt") == 0 || strcmp(life->name, "takt-gpu") == 0 ||
+    return is_takts_thread_name(life->name) ||
            (life->sampled_ns == 0 && cpu_of(life) < TAKTS_JOB_NS * (double)life->threads &&
             life->blocked_ns < TAKTS_WAIT_NS * (double)life->threads);
 }
@@ -289,7 +289,7 @@ void lives_free(struct lives *lives) {
 
 /* The samples say where kernel time was spent, and the kernel says how much there was. */
 static double kernel_part(const struct thread_life *life, double own) {
-    double exact = life->system_ns / MAX(life->user_ns + life->system_ns, 1);
+    double exact = MIN(life->system_ns / MAX(cpu_of(life), 1), 1);
     double sampled = life->kernel_sampled_ns / life->sampled_ns;
     return sampled >= exact ? own * (sampled > 0 ? exact / sampled : 0)
                             : own + (1 - own) * (exact - sampled) / (1 - sampled);
@@ -317,8 +317,6 @@ struct states lives_time_of(const struct lives *lives, size_t writer,
     double kernel_ns = cpu_ns * kernel_part(life, frame->kernel_count / (double)frame->count);
     states_add_one(&time, IN_USER, whole_number(MAX(cpu_ns - kernel_ns, 0)));
     states_add_one(&time, IN_KERNEL, whole_number(kernel_ns));
-    states_add_one(
-        &time, IN_READY,
-        whole_number(life->spread_ready_ns * cpu_ns / (life->user_ns + life->system_ns)));
+    states_add_one(&time, IN_READY, whole_number(life->spread_ready_ns * cpu_ns / cpu_of(life)));
     return time;
 }

@@ -63,6 +63,15 @@ struct thread_life {
     double waiting_for_work_ns; /* On a CPU or in its queue, in OpenMP's runtime. */
 };
 
+ALWAYS_INLINE double cpu_of(const struct thread_life *life) {
+    return life->user_ns + life->system_ns;
+}
+
+/* Whether it works for a notable share of that time. If not, its waits hold nothing up. */
+ALWAYS_INLINE bool is_busy(const struct thread_life *life, double during_ns) {
+    return cpu_of(life) >= 0.05 * during_ns;
+}
+
 struct lives {
     struct loaded *files[WRITERS]; /* Either may be NULL. */
     ARRAY(struct thread_life) threads;
