@@ -35,7 +35,8 @@ fetch_from_conda() {
 # build FOLDER [CMAKE_OPTION...]
 build() {
     echo "Building in $1" >&2
-    quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)"
+    quietly cmake -S . -B "$@" -DCMAKE_RULE_MESSAGES=OFF &&
+        quietly cmake --build "$1" --parallel "$(nproc)"
 }
 
 # Installs the npm packages of tests/support/readers in build/readers, unless they are there already.

@@ -77,8 +77,8 @@ def own_ms(report, name):
 
 
 def about(ms):
-    """Wide, because timers count in ticks, and a virtual machine's clocks disagree under load."""
-    return pytest.approx(ms, rel=0.45)
+    """Within a tenth. A timer counts in ticks of 4 ms, and can be two of them out at each end."""
+    return pytest.approx(ms, abs=ms / 10 + 16)
 
 
 def stacks(takt):

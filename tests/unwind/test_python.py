@@ -11,10 +11,11 @@ from account_support import assert_adds_up, findings_of
 from conftest import BUILD, CHECKOUT, TAKT, find_source, unsanitized
 from mpi_support import OPENMPI
 from python_support import bare, fetched, ms_under, python, rows_of  # noqa: F401
+from sample_checks import about
 
 pytestmark = unsanitized("the interpreter is not built with the sanitizer")
 SCRIPT = find_source("python_parts.py")
-PART_MS = pytest.approx(120, rel=0.3)
+PART_MS = about(120)
 
 
 def line_of(text):
@@ -106,12 +107,12 @@ def test_an_unknown_version_has_native_frames_and_one_sentence(takt, build, vers
 def test_code_that_is_freed_keeps_its_own_name(takt):
     """Each function is compiled, run and freed, so the next one takes its address."""
     code = ("import time\n"
-            "for turn in range(40):\n"
+            "for turn in range(160):\n"
             "    name, length = ('brief', .002) if turn % 2 else ('lengthy', .008)\n"
             "    exec(f'def {name}(end):\\n while time.thread_time() < end: sum(range(999))\\n'\n"
             "         f'{name}(time.thread_time() + {length})', {'time': time})\n")
     report = takt.run(sys.executable, "-c", code, flags=["--sample-rate=5000"])
-    assert ms_under(report, "lengthy") / ms_under(report, "brief") == pytest.approx(4, rel=0.4)
+    assert (ms_under(report, "lengthy"), ms_under(report, "brief")) == (about(640), about(160))
 
 
 NUMERICS = """

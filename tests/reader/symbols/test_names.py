@@ -8,7 +8,7 @@ import pytest
 
 from account_support import tree_of
 from conftest import find_source, require, unsanitized
-from sample_checks import optimised, own, own_ms, sample, share_under, stacks
+from sample_checks import about, optimised, own, own_ms, sample, share_under, stacks
 
 pytestmark = unsanitized("these builds are of several compilers, and not linked to takt")
 SOURCES = [find_source("names.c"), find_source("names_other.c")]
@@ -70,8 +70,8 @@ def test_namesakes_beside_discarded_code(takt, compiler, flags, linker):
     program = compiled(takt, compiler, "-O2", flags, "-ffunction-sections", linker=linker)
     assert "discarded" not in takt.execute("nm", program).stdout
     report = sample(takt, program, "namesakes")
-    assert own_ms(report, "step (names.c)") == pytest.approx(150, rel=0.25)
-    assert own_ms(report, "step (names_other.c)") == pytest.approx(50, rel=0.4)
+    assert own_ms(report, "step (names.c)") == about(150)
+    assert own_ms(report, "step (names_other.c)") == about(50)
     other = SOURCES[1].read_text().splitlines()
     for line in report["lines"]:
         assert line["file"] != str(SOURCES[1]) or "iscarded" not in other[line["line"] - 1]

@@ -48,7 +48,8 @@ def test_with_no_watcher_the_report_says_how_much_is_missing(takt, program, scen
     assert own_ms(report, "in_other") < 100
     assert report["sampling"]["unsampled_ns"] / 1e6 == about(400)
     [warning] = report["warnings"]
-    assert float(re.search(r"([\d.]+) s of CPU time, .* has no samples", warning)[1]) == about(0.4)
+    seconds = re.search(r"([\d.]+) s of CPU time, .* has no samples", warning)[1]
+    assert 1000 * float(seconds) == about(400)
 
 
 def check_share(report, output, names, most_points):
