@@ -157,7 +157,7 @@ def test_an_mpi_call_is_a_leaf_under_its_caller_everywhere(takt, build, mpi):
 
     text = takt("report", takt.profile).stdout
     assert len(text.splitlines()) <= 40 and max(map(len, text.splitlines()[1:])) <= 100
-    assert "checkpoint" in text and "\nregion " not in text
+    assert "checkpoint" in text and "\nregion " not in text and "No MPI call" not in text
     path = ";".join(barrier["path"])
     folded = takt("export", takt.profile, "--format", "folded").stdout
     assert f"{path} {barrier['self_ns']}" in folded.splitlines()
@@ -185,6 +185,14 @@ def test_a_finding_names_the_row_that_has_its_stake(takt, states, part, kind, wo
 
 def test_a_program_that_only_computes_has_no_finding(takt, states):
     assert takt.run(states, "has_helpers", 0.3, 2)["findings"] == []
+
+
+@each_mpi
+def test_ranks_that_never_call_mpi_are_pointed_out(takt, states, mpi):
+    note = "No MPI call was recorded"
+    assert note in takt("run", "--", *mpi.launch(2), states, "only_compute", 0.1,
+                        env=mpi.env).stderr
+    assert note not in takt("run", "--", states, "only_compute", 0.1).stderr
 
 
 def test_a_lock_comes_with_its_busiest_callers(takt, states):

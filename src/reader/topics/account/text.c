@@ -216,11 +216,24 @@ static void explain_not_seen(struct report *report, const struct account *accoun
     NOTE(report->arena, *notes, PAINT_DIM, "%s has no stack: %s", TIME(whole->not_seen_ns), cause);
 }
 
+/* A launcher starts a program that has no MPI without a word. */
+static void note_missing_mpi(struct report *report, const struct account *account) {
+    FOR_RECORDS (const struct branch, branch, account->tree)
+        if (branch->kind == BRANCH_MPI || branch->states.ns[IN_MPI])
+            return;
+    if (report->profile->ranks > 1)
+        NOTE(report->arena, account->states->heading, PAINT_WARNING,
+             "No MPI call was recorded. If the program was built without MPI, each rank did the "
+             "whole job.");
+}
+
 void account_describe(struct report *report, void *state) {
     struct account *account = state;
     if (!report->thread_time_ns)
         return;
     add_states(report, account);
+    if (!report->query.is_stretch)
+        note_missing_mpi(report, account);
     struct table *shown = account->tree;
     if (report->is_overview) {
         shown =
