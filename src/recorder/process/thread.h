@@ -61,7 +61,8 @@ struct thread {
     uintptr_t plain_gate;   /* CURSOR_READY or 0: regions may take the short path. */
     uintptr_t counter_gate; /* The same for counters. */
     char *table;            /* Cursors of nodes and cells, hashed by parent and key. */
-    uint64_t table_mask;    /* In bytes. */
+    char *site_cache;       /* Those of nodes, by parent and call site. It follows the table. */
+    uint64_t table_mask;    /* Of either, in bytes. */
     uintptr_t traced_gate;  /* Regions may take the short path that also traces. */
     uintptr_t budget_gate;  /* Regions may take the one that may leave them untimed. */
     struct thread_trace trace;

@@ -5,10 +5,18 @@
 
 #include <errno.h>
 
+ALWAYS_INLINE uintptr_t find_and_cache(struct thread *thread, uintptr_t cursor, const void *site,
+                                       uint64_t key) {
+    uintptr_t child = table_find(thread, cursor, key);
+    if (child)
+        *site_slot(thread, cursor, site) = child;
+    return child;
+}
+
 void hot_begin_further(void *argument, uint64_t key, hot_fallback fallback) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor | CURSOR_READY;
-    uintptr_t child = table_find(thread, cursor, key);
+    uintptr_t child = find_and_cache(thread, cursor, argument, key);
     if (child && hot_start(thread, child, thread->trace.on ? WAY_TRACED : WAY_PLAIN))
         return;
     thread_release(thread, cursor);
@@ -18,7 +26,7 @@ void hot_begin_further(void *argument, uint64_t key, hot_fallback fallback) {
 void hot_begin_budgeted(void *argument, uint64_t key, hot_fallback fallback) {
     struct thread *thread = this_thread;
     uintptr_t cursor = thread->cursor | CURSOR_READY;
-    uintptr_t child = table_find(thread, cursor, key);
+    uintptr_t child = find_and_cache(thread, cursor, argument, key);
     if (child && hot_start_budgeted(thread, child))
         return;
     thread_release(thread, cursor);

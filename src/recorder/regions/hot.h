@@ -1,6 +1,6 @@
 /* The short path of a begin and an end, shared by named regions and instrumented functions.
  *
- * It handles a child in the first slot that is tried, and a duration within the node's usual
+ * It handles a child that is in the cache of call sites, and a duration within the node's usual
  * range. All else is left to a tail call, so that no register needs saving. The callers' own
  * argument stays first and the key second, so that none needs moving either.
  *
@@ -122,8 +122,7 @@ ALWAYS_INLINE bool hot_gate(struct thread *thread, uintptr_t cursor, enum way wa
 ALWAYS_INLINE void hot_begin(struct thread *thread, uintptr_t cursor, void *argument, uint64_t key,
                              hot_fallback fallback, enum way way) {
     thread_hold(thread, cursor);
-    uintptr_t child =
-        *(uintptr_t *)(thread->table + (table_start(cursor, key) & thread->table_mask));
+    uintptr_t child = *site_slot(thread, cursor, argument);
     if (UNLIKELY(entry_at(child)->key != key) || UNLIKELY(entry_at(child)->parent != cursor) ||
         !hot_start(thread, child, way))
         (way == WAY_BUDGETED ? hot_begin_budgeted : hot_begin_further)(argument, key, fallback);

@@ -42,7 +42,7 @@ static size_t table_size(const struct thread *thread) {
 
 static void table_fill(struct thread *thread) {
     uintptr_t *slots = (uintptr_t *)thread->table;
-    for (size_t i = 0; i < table_size(thread) / sizeof *slots; i++)
+    for (size_t i = 0; i < 2 * table_size(thread) / sizeof *slots; i++)
         slots[i] = cursor_at(&no_entry);
     thread->table_count = 0;
     struct chunks_position position = {0};
@@ -60,11 +60,12 @@ static bool table_prepare(struct thread *thread) {
     if (thread->table && thread->table_count < slots / (slots < 1 << 17 ? 16 : 2))
         return true;
     size_t size = thread->table ? 2 * table_size(thread) : 4096;
-    char *table = pages_get(size);
+    char *table = pages_get(2 * size);
     if (!table)
         return false;
-    pages_put(thread->table, table_size(thread));
+    pages_put(thread->table, 2 * table_size(thread));
     thread->table = table;
+    thread->site_cache = table + size;
     thread->table_mask = size - sizeof(uintptr_t);
     table_fill(thread);
     return true;

@@ -18,6 +18,15 @@ ALWAYS_INLINE uint64_t table_start(uintptr_t parent, uint64_t key) {
     return (parent * 0x61c88647 >> 24) + key;
 }
 
+/* Where a call site's latest node under this parent is kept, unless another has replaced it. Sites
+ * that run one after another tend to be neighbours in memory, and so their slots are too. That
+ * spares a cache miss, which the table's scattered slots cannot. */
+ALWAYS_INLINE uintptr_t *site_slot(const struct thread *thread, uintptr_t parent,
+                                   const void *site) {
+    return (uintptr_t *)(thread->site_cache +
+                         (table_start(parent, (uintptr_t)site) & thread->table_mask));
+}
+
 /* The cursor of the node or cell with this parent and key, or 0. */
 ALWAYS_INLINE uintptr_t table_find(const struct thread *thread, uintptr_t parent, uint64_t key) {
     for (uint64_t at = table_start(parent, key);; at += sizeof(uintptr_t)) {
