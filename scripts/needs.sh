@@ -92,6 +92,7 @@ have_package() {
     python3-*) [[ -d /usr/lib/python3/dist-packages/${1#python3-} ]] ;;
     libhdf5-openmpi-dev) pkg-config --exists hdf5-openmpi 2>/dev/null ;;
     lld) have_command ld.lld ;;
+    environment-modules) [[ -e /usr/share/modules/init/sh ]] ;;
     slurm-client) have_command srun ;;
     slurmctld | slurmd) PATH=$PATH:/usr/sbin have_command "$1" ;;
     dpkg-dev) have_command dpkg-shlibdeps ;;
