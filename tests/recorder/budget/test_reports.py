@@ -384,5 +384,6 @@ def test_the_flame_graph_fits_estimates_into_their_parent(takt, browser):
     browser.show(page_of(takt))
     widths = browser.evaluate("""Object.fromEntries([...document.querySelectorAll(".frame")].map(
         (frame) => [frame.innerText.replace(/\\s/g, ""), parseFloat(frame.style.width)]))""")
+    # A frame's width is the figure on it, so both shrink.
     assert widths == pytest.approx({"all200ms": 100, "io100ms": 50, "run100ms": 50,
-                                    "a~75.0ms": 30, "b~50.0ms": 20})
+                                    "a~60.0ms": 30, "b~40.0ms": 20})
