@@ -156,7 +156,7 @@ static void find_wait(struct watched *process, struct watched_thread *thread, in
     }
     if (!blocked_is_helper(process, thread))
         process->run->blocking_ns = thread->looked_ns;
-    int64_t owed_ns = process->file ? MAX(MOST_GAPS_OWED * gap_ns, LEAST_OWED_NS) : FIRST_OWED_NS;
+    int64_t owed_ns = process->file ? MAX(thread->recent_ns, LEAST_OWED_NS) : FIRST_OWED_NS;
     owed_ns = MIN(owed_ns, thread->switching_ns + gap_ns);
     if (!is_worth_a_file(process, MIN(thread->unexplained_ns, owed_ns)))
         return;
@@ -181,6 +181,9 @@ bool blocked_look(struct watched *process, struct watched_thread *thread) {
     int64_t gap_ns = now_ns - thread->looked_ns;
     bool ran = clocks->turns != before.turns || clocks->run_ns != before.run_ns;
     thread->looked_ns = now_ns;
+    /* The looks quicken once waits are noticed, and the long gap before them still counts. */
+    thread->recent_ns =
+        MAX(MOST_GAPS_OWED * gap_ns, thread->recent_ns - thread->recent_ns / MOST_GAPS_OWED);
     int64_t blocked_ns =
         gap_ns - (clocks->run_ns - before.run_ns) - (clocks->ready_ns - before.ready_ns);
     thread->unexplained_ns += blocked_ns;

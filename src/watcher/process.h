@@ -33,6 +33,7 @@ struct watched_thread {
     uint16_t wait_key;
     int64_t unexplained_ns; /* Time off the CPU and its queue that no stack has got. */
     int64_t switching_ns;   /* The gaps in which it may have blocked, since one last did. */
+    int64_t recent_ns;      /* About the length of the latest few gaps. */
     struct lock_wait lock;  /* Of the present wait. */
     int64_t holder_read_ns;
     uint32_t longest_ms;

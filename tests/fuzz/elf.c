@@ -42,8 +42,7 @@ static void read_symbols(struct arena *arena, void *data) {
     for (const struct elf_symbols *table = tables; table < tables + COUNT_OF(tables); table++) {
         for (size_t i = 0; i < MIN(table->count, MOST_FUNCTIONS); i++) {
             const Elf64_Sym *symbol = elf_function_at(table, table->items[i].st_value);
-            EXPECT(!symbol || symbol->st_value <= table->items[i].st_value ||
-                   symbol->st_size >> 63);
+            EXPECT(!symbol || symbol->st_value <= table->items[i].st_value);
             arena_free(spell_function(arena, elf_symbol_name(table, &table->items[i]), false));
         }
     }

@@ -99,10 +99,11 @@ def test_a_shell_that_only_waits_for_its_children_is_idle(takt, program):
     assert_adds_up(report)
     assert [(row["name"], row["working_threads"]) for row in report["by_process"]] == [
         ("account_states", 1), ("account_states", 1), ("sh", 0)]
-    assert time_in(report, "rest", "sleep") == within_a_tenth(
-        parts_of(takt.process.stdout)["rest"].blocked)
+    parts = parts_of(takt.process.stdout)
+    assert time_in(report, "rest", "sleep") == within_a_tenth(parts["rest"].blocked)
     # The sleeper has no file of its own, and the kernel gives its start in hundredths of a second.
-    assert report["account"]["thread_time_ns"] == within_a_tenth(report["wall_ns"])
+    assert report["account"]["thread_time_ns"] == within_a_tenth(
+        sum(parts["compute"]) + sum(parts["rest"]))
 
 
 def wait_for_lock_time(takt, least_ns):

@@ -187,7 +187,8 @@ def test_lammps_is_the_same_after_a_hundred_attaches(takt):
     (takt.folder / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 15000", MELT.read_text()))
     command = "lmp", "-in", "in.melt", "-screen", "none", "-log"
     with takt.start(*command, "attached.log", env=ALONE) as process:
-        with takt.start(TAKT, "run", "-qo", "run.takt", *command, "run.log", env=ALONE) as run:
+        with takt.start(TAKT, "run", "--sample-rate=499", "-qo", "run.takt", *command,
+                        "run.log", env=ALONE) as run:
             for _ in range(99):
                 takt("attach", process.pid, "-d", "30ms", "-qfo", "brief.takt")
             takt("attach", process.pid, "-qo", "long.takt")

@@ -110,7 +110,7 @@ const Elf64_Sym *elf_function_at(const struct elf_symbols *symbols, uint64_t add
     for (size_t i = 0; i < symbols->count; i++) {
         const Elf64_Sym *symbol = &symbols->items[i];
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-            address - symbol->st_value < symbol->st_size)
+            address >= symbol->st_value && address - symbol->st_value < symbol->st_size)
             return symbol;
     }
     return NULL;

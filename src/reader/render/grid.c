@@ -286,7 +286,9 @@ static void put_branches(struct grid *grid, const struct grid_line *entry) {
 static void put_bar(const struct grid *grid, const struct grid_line *entry, enum paint paint,
                     enum paint ink, int *owed) {
     const struct column *column = column_in(grid, entry, grid->barred);
-    double share = column ? cell_number(cell_of(grid, entry, column)) / grid->full_bar : 0;
+    double share = column && grid->full_bar > 0
+                       ? cell_number(cell_of(grid, entry, column)) / grid->full_bar
+                       : 0;
     int drawn = bar_width(share, BAR_WIDTH);
     if (drawn) {
         fprintf(grid->terminal->stream, "%*s", *owed + 1, "");

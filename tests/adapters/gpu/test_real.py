@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from account_support import in_the_program
 from conftest import CHECKOUT, TAKT, require, unsanitized
 from gpu_support import (FAKE, KERNELS, REAL_CUPTI, Pc, cuda_fixture, describe,  # noqa: F401
                          fake_environment, lines, needs_fake, no_driver)
@@ -110,6 +111,7 @@ def test_the_checks_pass_on_a_gpu_that_behaves(check, cubin):
     assert (len(passed), failed) == (11, [])
 
 
+@in_the_program
 def test_the_checks_of_an_unmarked_program_pass_too(check, cubin):
     passed, failed = check("tree;kill;own;serial;launch", cubin())
     assert (len(passed), failed) == (12, [])

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from account_support import in_the_program
 from conftest import unsanitized
 from gpu_support import FAKE, cuda_fixture, needs_fake  # noqa: F401
 
@@ -73,6 +74,7 @@ cuda("sync")
             if row["kind"] == "gpu"} == {("forward", 7, 210000), ("backward", 7, 350000)}
 
 
+@in_the_program
 def test_work_stands_under_both_its_functions_and_its_regions(cuda, takt):
     report = takt.run(*cuda.command("begin solve; launch spin 10; upload 64; end; sync"),
                       env=cuda.environment())

@@ -80,6 +80,13 @@ def test_requests_and_responses_keep_the_limits_of_their_header(takt, content):
     takt.execute(FUZZERS / "fuzz_request", "input")
 
 
+def test_a_symbol_that_wraps_around_the_addresses_names_none_below_it(takt):
+    takt.execute("cc", "-shared", "-o", "input", "-xassembler", "-", input="""
+        .globl wraps; .type wraps, %function; .set wraps, -16; .size wraps, 256
+        .section .note.GNU-stack\n""")
+    takt.execute(FUZZERS / "fuzz_elf", "input")
+
+
 def test_a_symbol_that_demangles_to_terabytes_is_left_as_it_is(takt, forge):
     # Each further parameter is a<T, T>, where T is the one before.
     digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -103,10 +103,18 @@ TEST(time_that_nobody_saw_does_not_lengthen_a_sleep) {
     assert_in_range(trial.states.ns[IN_OTHER], 900 * MS, 1000 * MS);
 }
 
+TEST(a_thread_that_only_slept_has_slept_for_all_its_life) {
+    struct trial trial = {{{{.lived_ns = 600 * MS}, .samples = 0}, {.asleep_ns = 550 * MS}},
+                          .has_ended = true};
+    run(&trial);
+    assert_int_equal(trial.states.ns[IN_SLEEP], 600 * MS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_states_add_up_to_the_life),
         cmocka_unit_test(time_that_nobody_saw_does_not_lengthen_a_sleep),
+        cmocka_unit_test(a_thread_that_only_slept_has_slept_for_all_its_life),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

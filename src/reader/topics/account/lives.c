@@ -7,10 +7,11 @@
 
 #include <string.h>
 
-/* Samples are scaled up by at most this, and by what the last gap before an end can hide. Blocked
- * time is measured, so more of it is missing only if a virtual machine's host has taken the CPU. */
+/* Samples are scaled up by at most this, and by what the last gap before an end can hide. The
+ * kernel counts nothing while a virtual machine's host takes the CPU from a running thread. So time
+ * that is missing from a thread which ran for longer than that need not have been blocked time. */
 #define MOST_SCALE 1.1
-#define MOST_BLOCKED_SCALE 1.02
+#define MOST_SCALE_IF_STOLEN 1.02
 #define CPU_SLACK_NS 50e6
 #define BLOCKED_SLACK_NS 20e6
 
@@ -144,9 +145,9 @@ static void note_libraries(struct arena *arena, struct lives *lives, size_t writ
     uint8_t *owners = arena_alloc(arena, image->modules.count, 1);
     for (size_t i = 0; i < image->modules.count; i++) {
         const char *file = basename(image->modules.items[i].path);
-        owners[i] = patterns_match(UNDER_MPI, file)                ? MPIS
-                    : patterns_match(LIBC_FILES ",libtakt*", file) ? LIBCS
-                                                                   : PROGRAMS;
+        owners[i] = patterns_match(UNDER_MPI, file)                         ? MPIS
+                    : patterns_match(LIBC_FILES ",libtakt*,libasan*", file) ? LIBCS
+                                                                            : PROGRAMS;
     }
     FOR_EACH (frame, image->frames) {
         if (frame->parent == NONE || frame->module >= FIRST_STACK_MARK)
@@ -197,7 +198,8 @@ static void settle(struct thread_life *life, bool has_ended) {
     double off_ns = life->lived_ns - cpu_ns - life->ready_ns;
     life->cpu_scale =
         scale_for(life->sampled_ns, cpu_ns, MOST_SCALE, CPU_SLACK_NS * (double)life->threads);
-    life->blocked_scale = scale_for(life->blocked_ns, off_ns, MOST_BLOCKED_SCALE, BLOCKED_SLACK_NS);
+    double most = off_ns - life->blocked_ns <= cpu_ns ? MOST_SCALE_IF_STOLEN : MOST_SCALE;
+    life->blocked_scale = scale_for(life->blocked_ns, off_ns, most, BLOCKED_SLACK_NS);
     double unseen = cpu_ns > 0 ? MAX(1 - life->cpu_scale * life->sampled_ns / cpu_ns, 0) : 1;
     states_add_one(&life->unseen, IN_USER, whole_number(unseen * life->user_ns));
     states_add_one(&life->unseen, IN_KERNEL, whole_number(unseen * life->system_ns));
