@@ -1,6 +1,7 @@
 """GPU work of a program with no marks: in the one tree, in findings, and by device."""
 import csv
 import json
+import re
 import sys
 
 import pytest
@@ -22,6 +23,17 @@ def findings(report):
     return {finding["kind"]: finding for finding in report["findings"]}
 
 
+def names_under(lines, name):
+    """The rows below one in a tree in text. A sample may have added some beside a kernel's."""
+    names, level = [], None
+    for found in filter(None, map(re.compile(r"(\W*)(\w+)").match, lines)):
+        if level is not None and len(found[1]) > level:
+            names.append(found[2])
+        else:
+            level = len(found[1]) if found[2] == name else None
+    return names
+
+
 def test_a_launch_stands_under_its_function_in_every_output(cuda, takt):
     report = cuda.unmarked("steps")
     report.assert_clean()
@@ -33,8 +45,7 @@ def test_a_launch_stands_under_its_function_in_every_output(cuda, takt):
 
     for flags in [], ["--table=tree"], ["--table=gpu_tree"]:
         lines = takt("report", takt.profile, *flags).stdout.splitlines()
-        after = [below for line, below in zip(lines, lines[1:]) if " correct " in line]
-        assert any(" spin " in line for line in after), flags
+        assert "spin" in names_under(lines, "correct"), flags
     rows = csv.DictReader(takt("report", takt.profile, "--table=tree", "--format=csv")
                           .stdout.splitlines())
     assert [row["calls"] for row in rows if row["path"].endswith("correct/spin")] == ["20"]
