@@ -15,10 +15,11 @@
 enum {
     STACK_COPY = 32 << 10,
     RING_SIZE = 512 << 10,
-    SHORTEST_PERIOD_NS = 4000000, /* The ring then holds 60 ms. */
+    SHORTEST_PERIOD_NS = 4000000, /* On average. The ring then holds 60 ms. */
+    SHORTEST_DRAWN_NS = 2500000,  /* A narrow range would keep step with a cycle inside it. */
     PERIODS_PER_DRAIN = 3,
     MOST_EARLIER_PERIODS = 3, /* That one sample makes up for. */
-    SAMPLES_PER_PERIOD = 32,  /* Then another is drawn. */
+    SAMPLES_PER_PERIOD = 8,   /* Then another is drawn. */
 #ifdef __x86_64__
     SAMPLED_REGISTERS = 17,
 #else
@@ -58,7 +59,7 @@ struct outside_thread {
 
 static int64_t draw_period(struct outside_thread *thread) {
     return clock_event_period(MAX(run_period_ns(thread->run), SHORTEST_PERIOD_NS),
-                              SHORTEST_PERIOD_NS, &thread->random);
+                              SHORTEST_DRAWN_NS, &thread->random);
 }
 
 int64_t outside_drain_ns(int64_t period_ns) {
@@ -186,7 +187,8 @@ static void change_period(struct outside_thread *thread) {
     int64_t next_ns = draw_period(thread);
     if (ioctl(thread->fd, PERF_EVENT_IOC_PERIOD, &next_ns) != 0)
         return;
-    thread->earlier_ns += thread->period_ns / 2; /* The period under way begins again. */
+    /* The period under way begins again. It has only just begun if a sample woke the watcher. */
+    thread->earlier_ns += thread->signals ? 0 : thread->period_ns / 2;
     thread->period_ns = next_ns;
     thread->samples = 0;
 }

@@ -58,11 +58,11 @@ def test_threads_and_children_for_a_duration(takt, program, user):
             takt, options, command, program = stack.enter_context(ordinary_user(program))
         process = stack.enter_context(running(takt, program, "busy", **options))
         before = state_of(process.pid)
-        result = takt.execute(command, "attach", process.pid, "--duration", "1s", "-o",
+        result = takt.execute(command, "attach", process.pid, "--duration", "2s", "-o",
                               takt.new_profile(), **options)
         assert "larger" in result.stderr and state_of(process.pid) == before
         assert process.communicate(timeout=TIMEOUT) == ("undisturbed\n", "")
-        check_profile(takt.report(), 1)
+        check_profile(takt.report(), 2)
 
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL", "the process's own"])
