@@ -115,6 +115,15 @@ def wait_for_lock_time(takt, least_ns):
     raise AssertionError("the deadlock never showed")
 
 
+def wait_until_ended(takt):
+    """A program can outlive a `takt run` that the same signal has killed."""
+    for _ in range(TIMEOUT * 10):
+        if not any("still running" in text for text in takt.report()["warnings"]):
+            return
+        time.sleep(0.1)
+    raise AssertionError("the program never ended")
+
+
 @pytest.mark.parametrize("flags", [[], ["--stage", "always"]], ids=["mapped", "staged"])
 @pytest.mark.parametrize("victim", ["the program", "everything"])
 def test_a_deadlock_shows_live_and_after_sigkill(takt, program, victim, flags):
@@ -125,6 +134,7 @@ def test_a_deadlock_shows_live_and_after_sigkill(takt, program, victim, flags):
         assert "cross" in takt("top", takt.profile, "--interval", "300ms").stdout
         os.kill(pid if victim == "the program" else -run.pid, signal.SIGKILL)
         run.wait(TIMEOUT)
+        wait_until_ended(takt)
     report = takt.report()
     for each in live, report:
         assert_adds_up(each)
