@@ -24,7 +24,7 @@ uint64_t queued_so_far(void) {
 }
 
 /* Returns false if some of the work is held. */
-static bool run(CUcontext context, uint32_t stream, uint64_t so_far) {
+static bool run_stream(CUcontext context, uint32_t stream, uint64_t so_far) {
     int64_t end = 0;
     bool all = true;
     fake_lock();
@@ -50,12 +50,12 @@ static bool run(CUcontext context, uint32_t stream, uint64_t so_far) {
 }
 
 void run_queued(CUcontext context, uint32_t stream) {
-    if (!run(context, stream, UINT64_MAX))
+    if (!run_stream(context, stream, UINT64_MAX))
         fake_breach("hang", "a wait for work that is waiting for the host");
 }
 
 bool run_earlier(CUcontext context, uint64_t so_far) {
-    return run(context, EVERY_STREAM, so_far);
+    return run_stream(context, EVERY_STREAM, so_far);
 }
 
 static _Thread_local uint32_t latest_correlation;
