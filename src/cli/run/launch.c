@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -79,23 +80,29 @@ pid_t launch_start(struct arena *arena, char **command) {
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &first_action);
     sigprocmask(SIG_BLOCK, &watched, &first_mask);
 
-    int report[2];
-    pid_t child = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    int ends[2];
+    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (child < 0)
         arena_fail(arena, errno, "cannot start a process: %s", error_text(errno));
     int error = 0;
     if (child == 0) {
+        close(ends[0]);
+        if (read(ends[1], &error, sizeof error) != sizeof error)
+            _exit(127);
         sigaction(SIGCHLD, &first_action, NULL);
         sigprocmask(SIG_SETMASK, &first_mask, NULL);
         execvp(command[0], command);
         error = errno;
-        write_all(report[1], &error, sizeof error);
+        write_all(ends[1], &error, sizeof error);
         _exit(127);
     }
-    close(report[1]);
-    signal_probe_start(); /* Only now, or it could have a signal that the command has missed. */
-    bool failed = read(report[0], &error, sizeof error) == sizeof error;
-    close(report[0]);
+    close(ends[1]);
+    /* The probe starts after the fork, or it could have a signal that the command has missed. The
+     * command waits for it, or a signal that the probe has missed would reach the command twice. */
+    signal_probe_start();
+    send(ends[0], &error, sizeof error, MSG_NOSIGNAL);
+    bool failed = read(ends[0], &error, sizeof error) == sizeof error;
+    close(ends[0]);
     if (failed)
         launch_wait(child, NULL);
     return failed ? -error : child;

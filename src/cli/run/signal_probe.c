@@ -50,6 +50,7 @@ static _Noreturn void serve(int fd) {
     sigfillset(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     take_other_name();
+    send(fd, &(bool){true}, sizeof(bool), MSG_NOSIGNAL);
     siginfo_t asked;
     for (int signal_fd = signalfd(-1, &signals, SFD_NONBLOCK);
          read_question(fd, signal_fd, &asked);) {
@@ -63,6 +64,14 @@ static _Noreturn void serve(int fd) {
     _exit(0);
 }
 
+static bool read_answer(void) {
+    bool answer = false;
+    if (poll(&(struct pollfd){channel, POLLIN, 0}, 1, ANSWER_PATIENCE_MS) != 1 ||
+        read(channel, &answer, sizeof answer) != sizeof answer)
+        signal_probe_stop();
+    return answer;
+}
+
 void signal_probe_start(void) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -72,17 +81,11 @@ void signal_probe_start(void) {
     if (child == 0)
         serve(ends[0]);
     channel = ends[1];
+    read_answer();
 }
 
 static bool ask(const siginfo_t *info) {
-    bool has = false;
-    if (channel < 0)
-        return false;
-    if (send(channel, info, sizeof *info, MSG_NOSIGNAL) < 0 ||
-        poll(&(struct pollfd){channel, POLLIN, 0}, 1, ANSWER_PATIENCE_MS) != 1 ||
-        read(channel, &has, sizeof has) != sizeof has)
-        signal_probe_stop();
-    return has;
+    return channel >= 0 && send(channel, info, sizeof *info, MSG_NOSIGNAL) > 0 && read_answer();
 }
 
 bool signal_probe_has_too(const siginfo_t *info) {

@@ -6,7 +6,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Call it with the signals blocked. Without that child, every signal counts as takt's alone. */
+/* Call it with the signals blocked. It returns when that child is ready. If there is none, every
+ * signal counts as takt's alone. */
 void signal_probe_start(void);
 
 bool signal_probe_has_too(const siginfo_t *info);

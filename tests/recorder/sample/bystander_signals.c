@@ -116,8 +116,7 @@ static void count_termination(int number) {
     terminations = terminations + 1;
 }
 
-/* Answers each line with how many SIGTERMs have come. With an argument it has a group of its own.
- */
+/* Answers each line with how many SIGTERMs have come. An argument gives it its own group. */
 static void counts_terminations(void) {
     CHECK(signal(SIGTERM, count_termination) != SIG_ERR);
     CHECK(!arguments[0] || setpgid(0, 0) == 0);

@@ -108,13 +108,25 @@ def test_each_signal_reaches_the_command_once(takt, bystander, own_group):
     assert process.returncode == 0
 
 
+def test_a_signal_to_the_group_comes_once_however_slowly_takt_starts(takt, bystander):
+    require("strace")
+    slowly = "strace", "-DD", "-o", os.devnull, "-e", "inject=clone:delay_enter=300ms"
+    if takt.execute(*slowly, "true", status=None).returncode:
+        pytest.skip("ptrace is not allowed here")
+    with takt.start(*slowly, TAKT, "run", "-q", "--sample=off", "--", bystander("signals"),
+                    "counts_terminations", env={"ASAN_OPTIONS": "detect_leaks=0"}) as process:
+        counter = Counter(process)
+        os.killpg(process.pid, signal.SIGTERM)
+        assert counter.settle(1) == 1
+        process.communicate("")
+
+
 def test_a_signal_to_takt_by_its_name_reaches_the_command(takt, bystander):
     require("pkill")
     program = bystander("signals")
     with takt.start(TAKT, "run", "-q", "--sample=off", "--", program,
                     "counts_terminations") as process:
         counter = Counter(process)
-        counter.settle(0)
         for sent, pattern in enumerate([["takt"], ["-f", "takt run"]], 1):
             takt.execute("pkill", "--session", process.pid, *pattern)
             assert counter.settle(sent) == sent
