@@ -22,6 +22,7 @@ void finish_recover(struct arena *arena, void *folder) {
     uname(&system);
     struct texts names = {0};
     locate_list(arena, folder, PROCESS_SUFFIX, &names);
+    locate_list(arena, folder, WATCH_SUFFIX, &names);
     FOR_EACH (name, names) {
         int length = pack_host_length(*name);
         if (length < 0 || strncmp(*name, system.nodename, (size_t)length) != 0)

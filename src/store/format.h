@@ -147,6 +147,7 @@ struct watched_image {
     int64_t image_ns; /* The first monotonic time of the recorder's file that it goes with, or 0. */
     int32_t refused_errno; /* Why blocked threads could not be read, or 0. */
     uint32_t has_children; /* Some descendant is recorded. */
+    struct identity watcher;
 };
 
 struct process_header {
@@ -189,9 +190,14 @@ struct process_header {
     uint32_t unloads;   /* For the watcher: how often the program has closed a library. */
     uint32_t is_alone;  /* The file is the watcher's, and the process has no recorder. */
     struct watched_image watch;
-    char spare[32];
+    char spare[8];
     struct coverage coverage;
 };
+
+/* The process that writes a file. */
+static inline const struct identity *writer_of(const struct process_header *header) {
+    return header->coverage.kind == COVERAGE_OUTSIDE ? &header->watch.watcher : &header->identity;
+}
 
 enum record_type {
     RECORD_CHUNK = 0x4b4e4843, /* "CHNK" */

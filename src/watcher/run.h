@@ -3,6 +3,7 @@
 
 #include "base/os/clock.h"
 #include "base/settings.h"
+#include "store/format.h"
 
 #include <signal.h>
 
@@ -19,6 +20,8 @@ struct run {
     int64_t began_ns;
     uint64_t namespaces;
     char host[64];
+    char stage[STAGED_SIZE]; /* The pattern of the names of files on the node. */
+    struct identity watcher;
     uint32_t files;    /* How many the watcher has made, */
     uint32_t own_only; /* and how many of those for processes that had none. */
     int64_t spare_fds;

@@ -30,7 +30,7 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
         return NULL;
     struct anchor now = clock_anchor(CLOCK_KIND_MONOTONIC);
     struct process_header header = {
-        .identity.pid = getpid(), /* For its name, since the process numbers its own files. */
+        .identity = *identity,
         .rank = -1,
         .state = PROCESS_EXITED,
         .clock = CLOCK_KIND_MONOTONIC,
@@ -38,6 +38,7 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
         .recent = {now},
         .began_ticks = now.ticks,
         .sampling = {.period_ns = 1000000000 / run->settings->sample_rate, .whole_run = true},
+        .watch.watcher = run->watcher,
         .coverage.kind = COVERAGE_OUTSIDE};
     text_copy(header.host, sizeof header.host, run->host);
     if (ranked)
@@ -46,7 +47,7 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
         header.generation = LOAD(ranked->generation);
     file->run = run;
     file->began_ns = file->checked_ns = now.monotonic_ns;
-    file->store.stage = run->staging ? "" : NULL;
+    file->store.stage = run->staging ? run->stage : NULL;
     file->store.images = run->files;
     file->target =
         (struct target){identity->pid,
@@ -62,7 +63,6 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
         return NULL;
     }
     run->files = file->store.images;
-    file->store.header->identity = *identity;
     char path[PROC_PATH_SIZE];
     description_add_labels(&file->store, &file->chunks, run->settings->meta);
     description_add_cpu(&file->store, &file->chunks);
@@ -70,14 +70,17 @@ struct watch_file *watch_file_open(struct run *run, const struct identity *ident
     return file;
 }
 
-static void copy_if_staged(struct watch_file *file) {
+static int copy_if_staged(struct watch_file *file) {
     struct store *store = &file->store;
-    if (store->stage)
-        stage_copy(store->path, store->spans, store->span_count, &store->inode, NULL);
+    return store->stage
+               ? stage_copy(store->path, store->spans, store->span_count, &store->inode, NULL)
+               : 0;
 }
 
 void watch_file_close(struct watch_file *file) {
-    copy_if_staged(file);
+    /* If the copy fails, `takt compress` can still fetch the node's file. */
+    if (copy_if_staged(file) == 0 && file->store.on_node)
+        unlink(file->store.header->staged);
     for (size_t i = 0; i < file->store.span_count; i++)
         pages_put(file->store.spans[i].bytes, file->store.spans[i].size);
     code_free(&file->target);

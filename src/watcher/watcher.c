@@ -140,6 +140,9 @@ struct watcher *watcher_start(const char *folder, const struct settings *setting
                                 .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID),
                                 .random = (uint64_t)now_ns,
                                 cpu_time_of(RUSAGE_SELF)};
+    identity_of(getpid(), &watcher->run.watcher);
+    if (staging)
+        stage_choose(watcher->run.stage);
     struct utsname system;
     if (uname(&system) == 0)
         text_copy(watcher->run.host, sizeof watcher->run.host, system.nodename);

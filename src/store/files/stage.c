@@ -123,7 +123,7 @@ int stage_recover(const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return 0;
-    bool dead = read_header(fd, &header) && *header.staged && !identity_alive(&header.identity);
+    bool dead = read_header(fd, &header) && *header.staged && !identity_alive(writer_of(&header));
     close(fd);
     if (!dead || (fd = stage_open(&header)) < 0)
         return 0;

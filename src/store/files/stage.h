@@ -25,6 +25,6 @@ int stage_copy(const char *path, const struct span *spans, size_t count, ino_t *
  * user's. Returns -1 if not. */
 int stage_open(const struct process_header *header);
 
-/* If the file at `path` is a copy whose process has died on this node, brings it up to date and
+/* If the file at `path` is a copy whose writer has died on this node, brings it up to date and
  * deletes the node's file. Returns 0 or -errno. */
 int stage_recover(const char *path);

@@ -70,7 +70,7 @@ static int create_file(struct store *store, const char *folder,
     /* An exec, or a reused process id, meets the earlier file and takes the next number. */
     for (;;) {
         char name[MEMBER_SIZE];
-        store_file_name(name, header->host, header->identity.pid, ++store->images);
+        store_file_name(name, header->host, writer_of(header)->pid, ++store->images);
         if (header->coverage.kind == COVERAGE_OUTSIDE)
             stpcpy(strrchr(name, '.'), WATCH_SUFFIX);
         int error = folder_path(store->path, folder, name);

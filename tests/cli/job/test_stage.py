@@ -100,6 +100,30 @@ def test_sigkill_leaves_the_latest_copy(takt, program, node, env):
     assert "as it was last copied" in report["warnings"][0]
 
 
+@wrapped
+def test_a_killed_watchers_file_is_fetched_too(takt, node, env):
+    deadline = time.monotonic() + TIMEOUT
+
+    def await_sleep(least_ns):
+        while (slept := takt.report()["account"]["states"]["sleep"]) < least_ns:
+            assert time.monotonic() < deadline
+        return slept
+
+    with takt.start(TAKT, "run", "-qo", takt.new_profile(), "--", "sh", "-c", "echo; exec sleep 99",
+                    env=env) as run:
+        run.stdout.readline()
+        await_sleep(1e8)
+        takt.profile = takt.profile.rename(takt.folder / "moved.takt")  # So no more is copied.
+        copied = await_sleep(0)
+        await_sleep(copied + 1e9)
+        os.killpg(run.pid, signal.SIGKILL)
+        run.communicate()
+    while os.listdir(node):  # The kernel may still be ending the command.
+        assert time.monotonic() < deadline
+        takt("compress", takt.profile)
+    assert await_sleep(0) > copied + 2e8
+
+
 @pytest.mark.parametrize("supervised", [True, False], ids=["takt run", "takt compress"])
 def test_after_sigkill_the_nodes_file_is_fetched(takt, program, node, env, supervised):
     (takt.run if supervised else takt.record)(program, "is_killed", env=env, status=-signal.SIGKILL)
