@@ -112,8 +112,7 @@ void lock_release(uint32_t *lock);
 void signal_guard_lock(struct signal_guard *guard, uint32_t *lock);
 void signal_guard_unlock(const struct signal_guard *guard, uint32_t *lock);
 
-/* takt's own threads have one of these names, by which the watcher and the report leave them out.
- */
+/* The watcher and the report know takt's own threads by these names. */
 #define OWN_THREAD_NAME "takt"
 #define GPU_THREAD_NAME "takt-gpu"
 

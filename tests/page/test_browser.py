@@ -1,13 +1,13 @@
 """The HTML report in Chromium and Firefox. Every action insists on no script error or request."""
 import collections
 import json
-from pathlib import Path
 
 import pytest
 
-from conftest import CHECKOUT, require, unsanitized
+from conftest import CHECKOUT, unsanitized
 from gpu_support import GATHER, cuda_fixture, needs_fake  # noqa: F401
 from html_support import AWKWARD_NAMES, browser_fixture, page_of, reads_as  # noqa: F401
+from lammps_support import melt
 from mpi_support import OPENMPI
 from report_play import KILL, MS, SIMULATION, begin, command, count, play, region, thread, tick
 from table_support import every_table
@@ -15,7 +15,6 @@ from table_support import every_table
 pytestmark = [pytest.mark.slow, unsanitized("the page is the same in every build")]
 
 EXAMPLES = CHECKOUT / "examples"
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
 def check_summary_and_regions(browser, report):
@@ -41,10 +40,7 @@ def check_summary_and_regions(browser, report):
 
 
 def test_lammps_on_4_ranks(takt, browser):
-    require("lmp")
-    if not MELT.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    report = takt.run(*OPENMPI.launch(4), "lmp", "-in", MELT, "-log", "none", env=OPENMPI.env)
+    report = takt.run(*OPENMPI.launch(4), *melt(takt), env=OPENMPI.env)
     browser.show(page_of(takt))
     check_summary_and_regions(browser, report)
     across = report["regions"][-1]["across_ranks"]

@@ -10,8 +10,8 @@ import pytest
 
 from account_support import assert_adds_up, ordinary_user, parts_of, time_in
 from conftest import TAKT, TIMEOUT, find_source, require
+from lammps_support import ALONE, melt
 from python_support import ms_under, python  # noqa: F401
-from recorder.sample.test_real import ALONE, MELT
 from sample_checks import own, require_events
 
 SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -180,12 +180,8 @@ def test_go(takt, more):
 @pytest.mark.slow
 @may_read_others
 def test_lammps_is_the_same_after_a_hundred_attaches(takt):
-    require("lmp")
     require_events(takt)
-    if not MELT.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    (takt.folder / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 15000", MELT.read_text()))
-    command = "lmp", "-in", "in.melt", "-screen", "none", "-log"
+    command = *melt(takt, 15000), "-screen", "none", "-log"
     with takt.start(*command, "attached.log", env=ALONE) as process:
         with takt.start(TAKT, "run", "--sample-rate=499", "-qo", "run.takt", *command,
                         "run.log", env=ALONE) as run:

@@ -9,8 +9,8 @@ import pytest
 from account_support import findings_of
 from adapters.heap.test_heap import allocator  # noqa: F401
 from conftest import require, unsanitized
+from lammps_support import ALONE, melt
 from python_support import rows_of
-from recorder.sample.test_real import ALONE, MELT
 
 pytestmark = unsanitized("the sanitizer's allocator has to come first")
 MIB = 1 << 20
@@ -105,10 +105,8 @@ def heaptracks_peaks(takt, *command, **options):
 def test_the_largest_holders_are_heaptracks(takt, program, name):
     command, functions = [program, "planted"], ["make_grid", "make_list"]
     if name == "LAMMPS":
-        require("lmp")
-        larger = MELT.read_text().replace("0 10 0 10 0 10", "0 25 " * 3)
-        (takt.folder / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 25", larger))
-        command, functions = ["lmp", "-in", "in.melt", "-log", "none"], None
+        command = melt(takt, 25, lambda script: script.replace("0 10 0 10 0 10", "0 25 " * 3))
+        functions = None
     theirs = heaptracks_peaks(takt, *command, env=ALONE)
     report = takt.run(*command, flags=["--heap"], env=ALONE)
     ours = collections.Counter()

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import require, unsanitized
 from export_support import timeline_of
+from lammps_support import melt
 from mpi_support import OPENMPI, each_mpi
 
 UNSAMPLED = ["--sample", "off"]
@@ -172,12 +173,7 @@ def test_resets_pauses_and_exceptions(takt, build, mpi):
 @unsanitized("LAMMPS is not built with the sanitizer")
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_lammps_agrees_with_open_mpis_monitoring(takt, ranks):
-    require("lmp")
-    melt = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not melt.is_file():
-        pytest.skip("lammps-examples is not installed")
-    report = takt.run(*OPENMPI.launch(ranks), "lmp", "-in", melt, "-log", "none",
-                      env={**OPENMPI.env, **monitoring(takt)})
+    report = takt.run(*OPENMPI.launch(ranks), *melt(takt), env={**OPENMPI.env, **monitoring(takt)})
     assert report["complete"] and len(report["by_rank"]) == ranks
     assert all(rank["send_count"] > 1000 for rank in report["by_rank"])
     check_ranks(takt, report, monitored(takt))

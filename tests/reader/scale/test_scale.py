@@ -6,17 +6,15 @@ import random
 import re
 import shutil
 import statistics
-from pathlib import Path
 
 import pytest
 
 from account_support import in_the_program
 from conftest import TAKT, require, unsanitized
 from html_support import browser_fixture  # noqa: F401
+from lammps_support import melt
 from mpi_support import MPICH, OPENMPI
 from report_play import KILL, MS, command, refusal, region
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
 def study(takt, *words):
@@ -145,13 +143,9 @@ def lammps_table(output):
 @pytest.mark.slow
 @in_the_program
 def test_lammps_agrees_with_its_own_tables(takt):
-    require("lmp")
-    if not MELT.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    (takt.folder / "in").write_text(re.sub(r"(?m)^run\s.*", "run 3000", MELT.read_text()))
     paths, tables = [], []
     for ranks in 1, 2:
-        takt.run(*OPENMPI.launch(ranks), "lmp", "-in", "in", "-log", "none", env=OPENMPI.env,
+        takt.run(*OPENMPI.launch(ranks), *melt(takt, 3000), env=OPENMPI.env,
                  flags=["--sample-rate", 1000])
         paths.append(takt.profile)
         tables.append(lammps_table(takt.process.stdout))

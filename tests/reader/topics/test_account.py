@@ -4,13 +4,13 @@ import gzip
 import io
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 from account_support import (assert_adds_up, findings_of, in_the_program, parts_of, plain_reads,
                              time_in, tree_of)
-from conftest import Takt, require, unsanitized
+from conftest import Takt, unsanitized
+from lammps_support import melt
 from mpi_support import OPENMPI, each_mpi
 
 pytestmark = in_the_program
@@ -235,12 +235,7 @@ def test_what_was_not_measured_is_absent(takt, states):
 
 @pytest.mark.slow
 def test_the_tree_agrees_with_the_timing_table_of_lammps(takt):
-    require("lmp")
-    melt = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not melt.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    (takt.folder / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 4000", melt.read_text()))
-    report = takt.run(*OPENMPI.launch(2), "lmp", "-in", "in.melt", "-log", "none",
+    report = takt.run(*OPENMPI.launch(2), *melt(takt, 4000),
                       env={**OPENMPI.env, "OMP_NUM_THREADS": 1})
     assert_adds_up(report)
     assert_no_plumbing(report)

@@ -2,13 +2,11 @@
 wait for a peer that loses its CPU inside a call, so ctest runs nothing beside this suite."""
 import collections
 import json
-import re
-from pathlib import Path
 
 import pytest
 
 from account_support import in_the_program
-from conftest import require
+from lammps_support import melt
 from mpi_support import OPENMPI
 
 pytestmark = in_the_program
@@ -47,13 +45,9 @@ def exact_waiting_ns(events):
 
 @pytest.mark.slow
 def test_lammps_waits_as_long_as_its_trace_says(takt):
-    require("lmp")
-    melt = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not melt.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
-    script = re.sub(r"(?m)^run\s+\d+", "balance 1.0 x 0.32\nrun 1500", melt.read_text())
-    (takt.folder / "in.melt").write_text("processors 2 1 1\n" + script)
-    report = takt.run(*OPENMPI.launch(2), "lmp", "-in", "in.melt", "-log", "none",
+    command = melt(takt, 1500, lambda script: "processors 2 1 1\n" + script.replace(
+        "run 1500", "balance 1.0 x 0.32\nrun 1500"))
+    report = takt.run(*OPENMPI.launch(2), *command,
                       flags=["--trace"], env={**OPENMPI.env, "OMP_NUM_THREADS": 1})
     timeline = json.loads(takt("export", takt.profile, "--format", "chrome").stdout)
     exact_ns = exact_waiting_ns(timeline["traceEvents"])

@@ -3,18 +3,14 @@ import contextlib
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 
 from conftest import TAKT, require, unsanitized
+from lammps_support import ALONE, melt
 from sample_checks import own
 
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 RATE = 2999
-# One process, with no daemon and no network.
-ALONE = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1",
-         "OMP_NUM_THREADS": 1}
 
 
 def shares(counts):
@@ -31,16 +27,11 @@ def shares(counts):
 @pytest.mark.parametrize("flags, crowded", [(["--sample-rate", RATE], False), ([], False),
                                             ([], True)], ids=["fast", "default", "crowded"])
 def test_lammps_agrees_with_perf(takt, flags, crowded):
-    require("lmp")
     require("perf")
-    if not MELT.is_file():
-        pytest.skip("the examples of LAMMPS are not installed")
     record = "perf", "record", "-N", "-e", "task-clock:u", "-F", RATE, "-o", "perf.data", "--"
     if takt.execute(*record, "true", status=None).returncode:
         pytest.skip("perf_event is not allowed here")
-    steps = f"run {5000 if flags else 2500}"
-    (takt.folder / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", steps, MELT.read_text()))
-    command = "lmp", "-in", "in.melt", "-log", "none"
+    command = melt(takt, 5000 if flags else 2500)
 
     with contextlib.ExitStack() as stack:
         for _ in range(2 * len(os.sched_getaffinity(0)) * crowded):

@@ -69,7 +69,8 @@ ALWAYS_INLINE double cpu_of(const struct thread_life *life) {
 
 /* Whether it works for a notable share of that time. If not, its waits hold nothing up. */
 ALWAYS_INLINE bool is_busy(const struct thread_life *life, double during_ns) {
-    return cpu_of(life) >= 0.05 * during_ns;
+    const double notable_share = 0.05;
+    return cpu_of(life) >= notable_share * during_ns;
 }
 
 struct lives {

@@ -221,10 +221,9 @@ static void note_missing_mpi(struct report *report, const struct account *accoun
     FOR_RECORDS (const struct branch, branch, account->tree)
         if (branch->kind == BRANCH_MPI || branch->states.ns[IN_MPI])
             return;
-    if (report->profile->ranks > 1)
-        NOTE(report->arena, account->states->heading, PAINT_WARNING,
-             "No MPI call was recorded. If the program was built without MPI, each rank did the "
-             "whole job.");
+    NOTE(report->arena, account->states->heading, PAINT_WARNING,
+         "No MPI call was recorded. If the program was built without MPI, each rank did the "
+         "whole job.");
 }
 
 void account_describe(struct report *report, void *state) {
@@ -232,7 +231,7 @@ void account_describe(struct report *report, void *state) {
     if (!report->thread_time_ns)
         return;
     add_states(report, account);
-    if (!report->query.is_stretch)
+    if (report->profile->ranks > 1 && !report->query.is_stretch)
         note_missing_mpi(report, account);
     struct table *shown = account->tree;
     if (report->is_overview) {
