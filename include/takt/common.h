@@ -9,7 +9,7 @@
 
 /** The version of these headers. */
 #define TAKT_VERSION_MAJOR 1
-#define TAKT_VERSION_MINOR 0
+#define TAKT_VERSION_MINOR 1
 #define TAKT_VERSION_PATCH 0
 
 /** Times are nanoseconds in an int64_t. This value stands for a time that is not known. */
@@ -52,7 +52,7 @@
 
 TAKT_OPEN_
 
-/** The version of the loaded library, such as "1.0.0". The string is static. */
+/** The version of the loaded library, such as "1.1.0". The string is static. */
 TAKT_API_ const char *takt_version(void) TAKT_OFF_("disabled");
 
 /** Why this thread's latest failed call failed, or "" if none has.

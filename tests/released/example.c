@@ -84,4 +84,12 @@ UNSEEN static void uneven(void) {
     refine(*rank == '1' ? 100000000 : 10000000);
 }
 
-SCENARIOS(SCENARIO(family), SCENARIO(replaced), SCENARIO(killed), SCENARIO(uneven))
+UNSEEN static void endless(void) {
+    for (;;) {
+        refine(30000000);
+        usleep(20000);
+    }
+}
+
+SCENARIOS(SCENARIO(family), SCENARIO(replaced), SCENARIO(killed), SCENARIO(uneven),
+          SCENARIO(endless))

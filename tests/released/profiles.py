@@ -17,7 +17,7 @@ METRICS = ("timed_calls, total_error, self_error, "
            "abs(-t) + sqrt(calls) + exp(1) + log(2) + log2(3) + log10(4) + 2^3, "
            "floor(1.5) * ceil(1.5) * round(1.7) * pow(2, 3) * min(3, 4) * max(3, 4)")
 
-TRACED = {"trace", "flight", "tasks", "samples", "ranks", "gpu", "packed", "thinned"}
+TRACED = {"trace", "flight", "tasks", "samples", "ranks", "gpu", "packed", "thinned", "collective"}
 
 # Aligning clocks is an estimate, which may improve.
 VIEWS = {"--flat": {"regions", "budget", "gpu"},
@@ -41,12 +41,19 @@ def views(profile):
     return [[], *(flags.split() for flags, wanted in VIEWS.items() if name_of(profile) in wanted)]
 
 
+def without_words(value):
+    """`mostly` only puts a row's `states` into words."""
+    if isinstance(value, dict):
+        return {key: without_words(item) for key, item in value.items() if key != "mostly"}
+    return list(map(without_words, value)) if isinstance(value, list) else value
+
+
 def without_opinions(report):
     """Advice, takt's guess at its own cost and the wording of sentences may all change."""
     report.get("gpu", {}).pop("stall_reasons", None)
     for key in "counting_ns", "counting_share", "exceeded":
         (report["budget"] or {}).pop(key, None)
-    return {**{key: value for key, value in report.items()
+    return {**{key: value for key, value in without_words(report).items()
                if key not in ("findings", "overhead_ns")}, "warnings": len(report["warnings"])}
 
 

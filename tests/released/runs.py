@@ -44,6 +44,13 @@ init; context 0 0; module kernels; begin solve; start p; launch {GATHER} 100; la
 launch bare 10; upload 2048; memset 512; sync; stop; launch spin 20; stream 1; capture
 launch bare 3; end_capture; graph; sync; end"""
 
+SCRIPT = """
+import time
+def compute(): return sum(number * number for number in range(2000000))
+def rest(): time.sleep(0.2)
+with open("result", "w") as file: file.write(str(compute()))
+rest()"""
+
 
 def steps(script):
     return script.strip().replace("\n", "; ").split("; ")
@@ -60,6 +67,7 @@ def compile_programs(takt):
     compile_one("gcc", "example", "released/example.c", "-finstrument-functions")
     compile_one("gcc", "gpu_host", "programs/gpu_host.c")
     compile_one("mpicc.openmpi", "imbalance", "programs/mpi_imbalance.c", "programs/mpi_clock.c")
+    compile_one("mpicc.openmpi", "collective", "released/collective.c")
 
 
 def replay(takt, name, script, *arguments, status=0, **settings):
@@ -76,6 +84,8 @@ def record_ranks(takt):
                  "./imbalance", "imbalanced")
     takt.execute(*hosts.enter(), TAKT, "run", "-q", "-o", "uneven.takt", "--", *hosts.launch(2),
                  "./example", "uneven")
+    takt.execute(*hosts.enter(), TAKT, "run", "-q", "-o", "collective.takt", "--trace",
+                 "--sample=off", "--", *hosts.launch(2), "./collective")
     for rank in 0, 2:  # Of three, so that one is missing and one is killed.
         takt.execute("./replay", input="begin a\ntick 70\n" + ("raise 9\n" if rank else "end\n"),
                      status=-9 if rank else 0,
@@ -91,6 +101,15 @@ def record_budgets(takt):
     takt.execute("./budgeted", 0, "hanging", 1,
                  env={**budget, "TAKT_OUTPUT": "thinned.takt", "TAKT_TRACE": 1})
     takt("compress", "thinned.takt")
+
+
+def record_unmarked(takt):
+    (takt.folder / "script.py").write_text(SCRIPT)
+    takt("run", "-q", "-o", "python.takt", "--io", "--meta", "size=3", "--", "python3", "-S",
+         "script.py", env={"LC_ALL": "C"})
+    with takt.start("./example", "endless") as process:
+        takt("attach", process.pid, "-d", "300ms", "-qo", "attached.takt")
+        process.kill()
 
 
 def record_all(takt):
@@ -113,3 +132,4 @@ def record_all(takt):
          *steps(GPU), env=fake_environment())
     record_ranks(takt)
     record_budgets(takt)
+    record_unmarked(takt)

@@ -35,9 +35,10 @@ def test_the_figures_are_the_same(takt, profile):
 
 @each_profile
 def test_the_reports_for_people_open_too(takt, profile):
-    name = takt.report(profile=profile)["regions"][0]["path"][0]
+    report = takt.report(profile=profile)
+    name = (report["regions"] or report["tree"])[0]["path"][0]
     for form in "text", "html":
-        assert name in takt("report", profile, "--format", form).stdout
+        assert name.strip("<>") in takt("report", profile, "--format", form).stdout
 
 
 def test_the_kept_figures_are_those_that_the_runs_were_made_to_have(takt):
@@ -125,7 +126,7 @@ def kinds_in(name, data):
     if name.endswith(".trace"):
         for kind, block in records_in(data, 0, len(data)):
             yield from [("RECORD", kind), *events_in(block)]
-    if not name.endswith(".proc"):
+    if not name.endswith((".proc", ".watch")):
         return
     for kind, chunk in records_in(data, 1024, struct.unpack_from("<Q", data, 16)[0]):
         yield "RECORD", kind
@@ -138,11 +139,7 @@ def kinds_in(name, data):
 
 
 # Kinds that are newer than the latest release. released/runs.py writes them for the next.
-UNRELEASED = {"RECORD_SIGNAL", "RECORD_LIFE", "RECORD_PLACE", "RECORD_MACHINE", "RECORD_MPI_SITE",
-              "RECORD_MPI_TIMES", "RECORD_MPI_THREAD", "RECORD_MPI_COMM", "RECORD_HOLDERS",
-              "RECORD_HOLDER", "RECORD_HISTORY", "RECORD_FILE", "RECORD_SAMPLE_LOG",
-              "RECORD_DESCRIPTION", "RECORD_GPU_IDENTITY", "RECORD_GPU_SITE",
-              "EXTENSION_COLLECTIVE"}
+UNRELEASED = set()
 
 
 def test_every_kind_of_record_node_and_event_is_in_some_profile(takt, files):
@@ -163,9 +160,9 @@ def test_the_records_name_no_place_but_the_made_up_one_and_the_systems_libraries
     for name, data in files:
         paths = set(re.findall(rb"(?<![ -!#-&(-~])/[a-z]{3,}/[!#-&(-~]+", data))
         assert [path for path in paths if not re.match(
-            rb"/(srv/example|source|usr/bin|(usr/)?lib(64)?)/", path)] == [], name
+            rb"/(srv/example|source|usr|lib|lib64)(/|$)", path)] == [], name
         assert b"vdso" not in data, "a sample fell in the kernel's own library: record again"
-        if name.endswith(".proc"):
+        if name.endswith((".proc", ".watch")):
             assert name.partition("-")[0] in ("example", "alpha", "beta")
 
 
