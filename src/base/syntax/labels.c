@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define SEPARATORS ",\r\n"
+
 static bool is_blank(char letter) {
     return letter && strchr(" \t\r\n", letter);
 }
@@ -28,11 +30,15 @@ const char *label_next(const char *list, struct label *label) {
     const char *equals = strchr(list, '=');
     if (!equals)
         return NULL;
-    const char *end = strchrnul(equals, ',');
-    while (*end && end[1] && end[1 + strcspn(end + 1, "=,")] != '=')
-        end = strchrnul(end + 1, ',');
+    /* Text after a separator belongs to the value, unless it has a key of its own. */
+    const char *end;
+    const char *next = equals;
+    do {
+        end = next + strcspn(next, SEPARATORS);
+        next = end + strspn(end, SEPARATORS " \t");
+    } while (*next && next[strcspn(next, SEPARATORS "=")] != '=');
     return label_make(label, list, (size_t)(equals - list), equals + 1, (size_t)(end - equals - 1))
-               ? end + (*end != 0)
+               ? next
                : NULL;
 }
 

@@ -37,6 +37,7 @@ def test_a_job_describes_itself(takt, build, mpi):
 @pytest.mark.parametrize("words, labels", [
     (["a=1", "b=2", "a=3"], {"a": "3", "b": "2"}),
     (["a=1,b=2"], {"a": "1", "b": "2"}),
+    (["a=1 \r\nb=2,\n\nc=3\rd=4, \n"], {"a": "1", "b": "2", "c": "3", "d": "4"}),
     (["grid=2,4", "flags=-DX=1"], {"grid": "2,4", "flags": "-DX=1"}),
     ([" größe = a \"b\" \r"], {"größe": 'a "b"'}),
     (["empty="], {"empty": ""}),
