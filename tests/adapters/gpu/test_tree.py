@@ -101,7 +101,12 @@ def test_an_idle_gpu_names_what_the_host_did_meanwhile(cuda):
 
 
 def test_tiny_kernels_get_a_finding(cuda):
-    found = findings(cuda.unmarked("tiny"))
+    report = cuda.unmarked("tiny")
+    found = findings(report)
+    launching_ns = sum(row["self_ns"] for row in report["tree"]
+                       if row["path"][-1] == "cuLaunchKernel")
+    assert found["tiny_kernels"]["at_stake_ns"] == pytest.approx(max(launching_ns, 20000 * 5000),
+                                                                 rel=0.01)
     assert found["tiny_kernels"]["path"][-2:] == ["correct", "spin"]
     assert "serial" not in found  # CUPTI's threads could take none of the work.
 

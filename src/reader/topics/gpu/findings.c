@@ -1,6 +1,7 @@
 /* Finds an idle GPU and what kept the host from it, tiny kernels, and copies of pageable memory. */
 #include "reader/report/findings.h"
 
+#include "base/text.h"
 #include "reader/table/units.h"
 #include "reader/topics/account/account.h"
 #include "reader/topics/gpu/gpu.h"
@@ -100,6 +101,20 @@ static void find_idle(struct report *report, const struct gpu *gpu, const struct
         gpu_named(gpu->devices, worst), percent_of(worst_ns, span_ns), TIME(span_ns), cause);
 }
 
+/* The host's time for one launch. Samples can miss some of it, so it is at least the usual time. */
+static double launch_time(const struct table *tree) {
+    double host_ns = 0;
+    double launches = 0;
+    for (uint32_t row = 1; row < tree->rows.count; row++) {
+        const struct branch *branch = branch_at(tree, row);
+        if (branch->kind == BRANCH_GPU)
+            launches += (double)branch->calls;
+        if (patterns_match("cuLaunchKernel*,cudaLaunchKernel*", table_label(tree, row)))
+            host_ns += (double)branch->self_ns;
+    }
+    return MAX(host_ns / MAX(launches, 1), LAUNCH_NS);
+}
+
 void gpu_find(struct report *report, void *state) {
     const struct account *account = report_state(report, &account_topic);
     find_idle(report, state, account);
@@ -114,7 +129,7 @@ void gpu_find(struct report *report, void *state) {
         "tiny_kernels",
         all->tiny_calls < LEAST_TINY_CALLS
             ? 0
-            : MIN((double)all->tiny_calls * LAUNCH_NS / ranks, wall_ns),
+            : MIN((double)all->tiny_calls * launch_time(tree) / ranks, wall_ns),
         LEAST_SHARE * wall_ns, .table = tree,
         row_with_most(report->arena, tree, offsetof(struct launched, tiny_calls))};
     report_find(report, tiny,
