@@ -31,6 +31,10 @@ struct life_record {
     int64_t waiting_since_ns;
     int32_t holder;      /* The thread that has the mutex, or that is to be joined, or 0. */
     uint32_t longest_ms; /* The longest wait for a mutex or a join before this one. */
+    /* What the kernel had counted for the latest thread by `born_ns`, which is left out above. */
+    int64_t used_before_ns;
+    int64_t ready_before_ns;
+    char spare[48];
 };
 
 /* What a blocked thread waits for. The numbers are part of the format. */
@@ -58,4 +62,4 @@ ALWAYS_INLINE uint64_t wait_address(enum wait_kind kind, uint32_t detail) {
     return (uint64_t)detail << 32 | kind;
 }
 
-static_assert(sizeof(struct life_record) == 128, "format");
+static_assert(sizeof(struct life_record) == 192, "format");

@@ -63,10 +63,15 @@ static void set_birth(struct watched *process, struct watched_thread *thread, in
     thread->born_ns = process->listed_ns  ? (process->listed_ns + now_ns) / 2
                       : before->looked_ns ? before->looked_ns
                                           : start_of(process);
-    if (life)
-        thread->born_ns = LOAD(life->born_ns);
     if (thread->task.tid == process->identity.pid)
-        thread->first = thread->clocks = thread->stored = before->clocks;
+        thread->first = before->clocks;
+    /* Or the loader's time would be taken off the first wait. */
+    if (life) {
+        thread->born_ns = LOAD(life->born_ns);
+        thread->first.run_ns = MAX(thread->first.run_ns, LOAD(life->used_before_ns));
+        thread->first.ready_ns = MAX(thread->first.ready_ns, LOAD(life->ready_before_ns));
+    }
+    thread->clocks = thread->stored = thread->first;
     if (process->run->is_attached && thread->born_ns < process->run->began_ns) {
         task_read_clocks(&thread->task, &thread->clocks);
         task_read_status(&thread->task);
@@ -177,6 +182,8 @@ bool process_store(struct watched *process, struct watched_thread *thread) {
         return false;
     if (same_as && record->threads == 1)
         STORE(record->same_as, same_as);
+    STORE(record->used_before_ns, thread->first.run_ns);
+    STORE(record->ready_before_ns, thread->first.ready_ns);
     bool has_run = thread->clocks.run_ns - thread->stored.run_ns > NOTABLE_RUN_NS;
     if (!*thread->task.name || (has_run && !record->same_as))
         task_read_status(&thread->task);

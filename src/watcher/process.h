@@ -19,7 +19,7 @@ struct watched_thread {
     int64_t born_ns;
     int64_t looked_ns;
     int64_t ran_ns;           /* When it was last seen to have run. */
-    struct task_clocks first; /* When its process began the program that it runs. */
+    struct task_clocks first; /* At `born_ns`. */
     struct cpu_time first_ticked;
     struct task_clocks clocks; /* At the latest look, */
     struct task_clocks stored; /* and as far as `record` has them. */

@@ -175,6 +175,14 @@ def test_a_long_run_of_threads_and_files_takes_bounded_room(takt, program):
     assert sizes[1] <= sizes[0] + (128 << 10)
 
 
+@unsanitized("a sanitizer has not started when the program's first function runs")
+@pytest.mark.parametrize("script", [None, '"$0"; true', 'sleep 0.1; exec "$0"'])
+def test_the_loaders_time_is_not_taken_off_the_first_wait(takt, build, script):
+    report = takt.run(*(["sh", "-c", script] if script else []), build("slow_loader.c", link=False))
+    assert time_in(report, "main", "sleep") == within_a_tenth(int(takt.process.stdout))
+    assert script or "in which the program was loaded" in takt("report", takt.profile).stdout
+
+
 @each_mpi
 def test_every_node_has_a_watcher(takt, program, mpi):
     hosts = Hosts(takt.folder, mpi)

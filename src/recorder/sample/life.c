@@ -29,6 +29,8 @@ static void publish(const struct life *life) {
     struct life_record *record = life->record;
     if (!record)
         return;
+    STORE(record->used_before_ns, cpu_time_total(life->before));
+    STORE(record->ready_before_ns, life->ready_before_ns);
     STORE(record->born_ns, life->born_ns);
     STORE(record->threads, life->threads);
     STORE(record->lived_ns, life->lived_ns);
@@ -41,6 +43,7 @@ void life_begin(struct life *life) {
     life->threads++;
     life->born_ns = clock_ns(CLOCK_MONOTONIC);
     life->before = (struct cpu_time){0};
+    life->ready_before_ns = 0;
     life->ready_unknown = false;
     life->cursor_at = 0;
     if (life->record) {
@@ -51,9 +54,25 @@ void life_begin(struct life *life) {
     publish(life);
 }
 
-void life_restart(struct life *life, struct cpu_time before, bool is_young) {
-    *life = (struct life){life->record,   1, !is_young, clock_ns(CLOCK_MONOTONIC), .before = before,
-                          life->cursor_at};
+static int64_t kernels_ready_ns(int32_t tid) {
+    char path[64];
+    char text[64];
+    stpcpy(digits_put(stpcpy(path, "/proc/self/task/"), (uint32_t)tid), "/schedstat");
+    read_text_file(path, text, sizeof text);
+    const char *second = strchr(text, ' ');
+    return second ? (int64_t)digits_read(second + 1) : 0;
+}
+
+void life_restart(struct life *life, struct cpu_time before, bool is_young, int32_t lone_tid) {
+    /* A young process with no file may be one of thousands, and is spared the look into /proc. */
+    bool reads = is_kept() && lone_tid && (life->record || !is_young);
+    *life = (struct life){life->record,
+                          1,
+                          .ready_unknown = !is_young && !reads,
+                          .ready_before_ns = reads ? kernels_ready_ns(lone_tid) : 0,
+                          .before = before,
+                          .cursor_at = life->cursor_at};
+    life->born_ns = clock_ns(CLOCK_MONOTONIC);
     publish(life);
 }
 
@@ -89,12 +108,8 @@ static int64_t read_ready(const struct life *life, int32_t tid, struct cpu_time 
                      cpu_time_total(cpu_time_since(life->before, now));
     if (life->ready_unknown || off_ns < LEAST_OFF_CPU_NS)
         return 0;
-    char path[64];
-    char text[64];
-    stpcpy(digits_put(stpcpy(path, "/proc/self/task/"), (uint32_t)tid), "/schedstat");
-    read_text_file(path, text, sizeof text);
-    const char *second = strchr(text, ' ');
-    return second ? MIN((int64_t)digits_read(second + 1), off_ns) : 0;
+    int64_t ready_ns = kernels_ready_ns(tid) - life->ready_before_ns;
+    return MIN(MAX(ready_ns, 0), off_ns);
 }
 
 void life_measure(struct life *life, int32_t tid, bool is_self) {

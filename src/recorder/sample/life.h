@@ -17,7 +17,8 @@ struct life {
     int64_t lived_ns;   /* These three are of the threads that have ended. */
     int64_t ready_ns;
     struct cpu_time used;
-    struct cpu_time before; /* What the thread had used by `born_ns`. */
+    struct cpu_time before;  /* What the thread had used by `born_ns`, */
+    int64_t ready_before_ns; /* and how long it had waited for a CPU. */
     uint64_t cursor_at;
 };
 
@@ -25,8 +26,9 @@ struct life {
 
 void life_begin(struct life *life);
 
-/* Forgets the time so far, in which the thread has used `before`. */
-void life_restart(struct life *life, struct cpu_time before, bool is_young);
+/* Forgets the time so far, in which the thread has used `before`. `lone_tid` is 0 unless it is the
+ * only thread of a new process. */
+void life_restart(struct life *life, struct cpu_time before, bool is_young, int32_t lone_tid);
 
 /* Makes its record, if it has none and the process has a file. */
 void life_store(struct life *life, int32_t tid);

@@ -168,7 +168,7 @@ static void restart_lives(bool is_new) {
         life_restart(&thread->life,
                      !whole_run || (is_brief && is_alone) ? sampling->before
                                                           : life_read_clocks(thread->source.tid),
-                     is_brief);
+                     is_brief, is_new && is_alone ? thread->source.tid : 0);
     }
     for (struct sampled_thread *thread = sampling->spare_threads; thread; thread = thread->next)
         thread->life = (struct life){.record = thread->life.record};

@@ -80,7 +80,9 @@ static struct thread_life life_of(const struct life_record *record, double end_n
                                    (record->born_ns ? MAX(end_ns - (double)record->born_ns, 0) : 0),
                                .user_ns = cpu_ns - system_ns,
                                .system_ns = system_ns,
-                               .ready_ns = amount(record->ready_ns)};
+                               .ready_ns = amount(record->ready_ns),
+                               .used_before_ns = amount(record->used_before_ns),
+                               .ready_before_ns = amount(record->ready_before_ns)};
     memcpy(life.name, record->name, sizeof record->name);
     return life;
 }
@@ -106,8 +108,12 @@ static void read_records(struct arena *arena, struct lives *lives, size_t writer
             *ARRAY_PUSH(arena, lives->threads) = life;
         } else {
             struct thread_life *same = &lives->threads.items[index];
-            same->watched_cpu_ns += life.user_ns + life.system_ns;
-            same->watched_ready_ns += life.ready_ns;
+            /* The watcher may have counted from before the recorder was loaded. */
+            bool is_first = life.is_main && record.generation == 0;
+            same->watched_cpu_ns +=
+                cpu_of(&life) - is_first * MAX(same->used_before_ns - life.used_before_ns, 0);
+            same->watched_ready_ns +=
+                life.ready_ns - is_first * MAX(same->ready_before_ns - life.ready_before_ns, 0);
             if (!*same->name)
                 memcpy(same->name, life.name, sizeof life.name);
         }

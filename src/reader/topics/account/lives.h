@@ -40,6 +40,8 @@ struct thread_life {
     /* What the watcher has counted, where the recorder has too. */
     double watched_cpu_ns;
     double watched_ready_ns;
+    double used_before_ns; /* As in its record. */
+    double ready_before_ns;
 
     /* What its stacks stand for. */
     double sampled_ns;

@@ -11,6 +11,8 @@
 
 #define LEAST_PATH 0.01 /* Shares of the threads' time. */
 #define LEAST_STATE 0.005
+#define SLOW_START_NS 100e6
+#define SLOW_START_SHARE 0.1
 #define LEAST_NOTED 0.05
 #define LEAST_UNNAMED 0.1
 #define PASSES_ON 0.85 /* A row whose only shown child has this much of it says little. */
@@ -226,6 +228,20 @@ static void note_missing_mpi(struct report *report, const struct account *accoun
          "whole job.");
 }
 
+/* A thread's life begins when takt is loaded, so the account has nothing from before that. */
+static void note_slow_start(struct report *report, const struct account *account) {
+    const struct profile *profile = report->profile;
+    const struct source *first = profile->sources.items;
+    if (!profile->run.supervised || profile->launched || first->has_rank || first->is_watchers)
+        return;
+    double start_ns = (double)first->real_began_ns - (double)profile->run.began.real_ns;
+    if (start_ns >= SLOW_START_NS + SLOW_START_SHARE * (double)profile->wall_ns &&
+        start_ns < (double)profile->wall_ns)
+        NOTE(report->arena, account->states->heading, PAINT_WARNING,
+             "The first %s, in which the program was loaded, are not in these figures.",
+             TIME((int64_t)start_ns));
+}
+
 void account_describe(struct report *report, void *state) {
     struct account *account = state;
     if (!report->thread_time_ns)
@@ -233,6 +249,8 @@ void account_describe(struct report *report, void *state) {
     add_states(report, account);
     if (report->profile->ranks > 1 && !report->query.is_stretch)
         note_missing_mpi(report, account);
+    if (!report->query.is_stretch)
+        note_slow_start(report, account);
     struct table *shown = account->tree;
     if (report->is_overview) {
         shown =
