@@ -162,7 +162,9 @@ def test_an_mpi_call_is_a_leaf_under_its_caller_everywhere(takt, build, mpi):
     folded = takt("export", takt.profile, "--format", "folded").stdout
     assert f"{path} {barrier['self_ns']}" in folded.splitlines()
     sampled = takt("export", takt.profile, "--format", "folded", "--samples").stdout
-    assert ";exchange;MPI_Barrier" in sampled and not re.search("(?m)^MPI_|;takt_", sampled)
+    assert ";exchange;MPI_Barrier" in sampled
+    # Kernel time that no tick has found has no stack, and so no caller.
+    assert not re.search(r"(?m)^MPI_(?!\w+;\(kernel\) )|;takt_", sampled)
     takt("export", takt.profile, "--format", "pprof", "-o", "tree.pb.gz")
     assert b"checkpoint" in gzip.decompress((takt.folder / "tree.pb.gz").read_bytes())
     assert "checkpoint" in takt("top", takt.profile).stdout
