@@ -62,7 +62,11 @@ def test_a_stretch_has_its_own_report(blocks):
     early, late = blocks.report("--from=0.5s", "--to=1.5s"), blocks.report("--from=2.3s")
     for report in early, late:
         assert_adds_up(report)
-        assert report["account"]["thread_time_ns"] == pytest.approx(report["wall_ns"], rel=0.1)
+        # When a thread waited for a CPU is known only roughly, so that time may be misplaced.
+        waited_ns = report["account"]["states"]["ready"]
+        rest_ns = report["wall_ns"] - (report["account"]["thread_time_ns"] - waited_ns)
+        slack_ns = 0.1 * report["wall_ns"]
+        assert -slack_ns <= rest_ns <= blocks.whole["account"]["states"]["ready"] + slack_ns
     assert early["wall_ns"] == 1e9 and not time_in(early, "checkpoint")
     assert time_in(late, "checkpoint") > 0.4 * late["wall_ns"]
     assert early["sampling"]["samples"] < blocks.whole["sampling"]["samples"] * 0.6
@@ -80,7 +84,9 @@ def test_samples_are_on_the_timeline(blocks):
         elif event["ph"] == "E":
             begin = open_calls.pop()
             spent[begin["name"]] += 1e3 * (event["ts"] - begin["ts"])
-    assert spent["relax"] == pytest.approx(time_in(blocks.whole, "relax"), rel=0.3)
+    # A sample is as long as its CPU time, and only a short gap before it is closed.
+    assert (0.8 * time_in(blocks.whole, "relax", "user") < spent["relax"]
+            < 1.2 * time_in(blocks.whole, "relax"))
     assert spent["main"] >= spent["relax"] and "samples of thread" in json.dumps(events)
 
 
