@@ -24,7 +24,10 @@ def test_memory_follows_live_threads_over_10000_short_ones(takt, program, sample
     report.assert_clean()
     assert (report.calls, report["counters"]["n"]) == ({"work": 10000}, 10000)
     assert sum(thread["count"] for thread in takt.report("--threads")["threads"]) == 10000
-    assert sum(file.stat().st_size for file in takt.profile.iterdir()) < 256 << 10
+    # With samples, each of two files holds up to 256 threads' totals (48 KiB) and a history that
+    # grows with time (80 KB). The smallest record for each thread would take 625 KiB.
+    most_in_files = 512 << 10 if sample == "always" else 256 << 10
+    assert sum(file.stat().st_size for file in takt.profile.iterdir()) < most_in_files
     if not SANITIZER:  # A sanitizer keeps a record of every thread.
         assert int(takt.process.stdout) < most_bytes
 
