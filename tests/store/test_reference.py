@@ -160,7 +160,8 @@ def test_the_records_name_no_place_but_the_made_up_one_and_the_systems_libraries
     for name, data in files:
         paths = set(re.findall(rb"(?<![ -!#-&(-~])/[a-z]{3,}/[!#-&(-~]+", data))
         assert [path for path in paths if not re.match(
-            rb"/(srv/example|source|usr|lib|lib64)(/|$)", path)] == [], name
+            rb"/(srv/example|source|usr/s?bin|usr/share/zoneinfo|(usr/)?lib(64)?)(/|$)",
+            path)] == [], name
         assert b"vdso" not in data, "a sample fell in the kernel's own library: record again"
         if name.endswith((".proc", ".watch")):
             assert name.partition("-")[0] in ("example", "alpha", "beta")
