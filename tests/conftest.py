@@ -76,6 +76,13 @@ def require(program):
         pytest.skip(f"{program} is not installed")
 
 
+def require_strace(takt):
+    """Skips the running test unless strace can trace a program here."""
+    require("strace")
+    if takt.execute("strace", "true", status=None).returncode:
+        pytest.skip("ptrace is not allowed")
+
+
 @functools.cache
 def find_source(name):
     """The program of this name, in whichever folder of tests/ it is."""

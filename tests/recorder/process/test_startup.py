@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from conftest import ADAPTERS, TAKT, find_source, require, unsanitized
+from conftest import ADAPTERS, TAKT, find_source, require_strace, unsanitized
 
 pytestmark = unsanitized("the sanitizers do not run under ptrace")
 
@@ -14,9 +14,7 @@ def calls(takt, build):
 
     takt looks at the peak of memory again after 10 ms, so the program has a clock of its own.
     """
-    require("strace")
-    if takt.execute("strace", "true", status=None).returncode:
-        pytest.skip("ptrace is not allowed")
+    require_strace(takt)
 
     def run(*variables):
         takt.execute("strace", "-o", "calls", *(f"-E{variable}" for variable in variables),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TAKT, TIMEOUT, require, unsanitized
+from conftest import TAKT, TIMEOUT, require, require_strace, unsanitized
 from sample_checks import both_samplers, optimised, own, own_ms, require_events, sample, total
 
 pytestmark = unsanitized("ThreadSanitizer delivers signals in its own way", "thread")
@@ -109,10 +109,8 @@ def test_each_signal_reaches_the_command_once(takt, bystander, own_group):
 
 
 def test_a_signal_to_the_group_comes_once_however_slowly_takt_starts(takt, bystander):
-    require("strace")
+    require_strace(takt)
     slowly = "strace", "-DD", "-o", os.devnull, "-e", "inject=clone:delay_enter=300ms"
-    if takt.execute(*slowly, "true", status=None).returncode:
-        pytest.skip("ptrace is not allowed here")
     with takt.start(*slowly, TAKT, "run", "-q", "--sample=off", "--", bystander("signals"),
                     "counts_terminations", env={"ASAN_OPTIONS": "detect_leaks=0"}) as process:
         counter = Counter(process)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import CC, CHECKOUT, PREFIX, TIMEOUT, require, unsanitized
+from conftest import CC, CHECKOUT, PREFIX, TIMEOUT, require, require_strace, unsanitized
 
 EXAMPLES = CHECKOUT / "examples"
 MS = 1_000_000
@@ -73,9 +73,7 @@ def test_phases_get_their_known_shares_and_none_of_their_neighbours(takt, progra
 @unsanitized("the sanitizers do not run under ptrace")
 @SAMPLERS
 def test_no_signal_fires_outside_a_phase(takt, program, sampler):
-    require("strace")
-    if takt.execute("strace", "true", status=None).returncode:
-        pytest.skip("ptrace is not allowed")
+    require_strace(takt)
     takt.run("strace", "-E", "TAKT_SAMPLE=phases", "-f", "-o", "calls", "-e", "trace=getppid",
              program, "one_phase", flags=["--sample", "off", "--sampler", sampler])
     *_, before, during, after = (takt.folder / "calls").read_text().split("getppid(")
