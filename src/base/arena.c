@@ -16,8 +16,8 @@
 struct block {
     struct block *previous;
     struct block *next;
-    size_t size;
     void (*release)(void *memory);
+    size_t size; /* Last, where arena_reserve looks for it. */
 };
 
 struct arena {
@@ -35,7 +35,7 @@ static NOINLINE void attempt(struct arena *arena, void (*work)(struct arena *are
 
 int arena_run(void (*work)(struct arena *arena, void *data), void *data,
               char message[ARENA_MESSAGE_SIZE]) {
-    struct arena arena = {.blocks = {&arena.blocks, &arena.blocks, 0, NULL}, .message = message};
+    struct arena arena = {.blocks = {&arena.blocks, &arena.blocks, NULL, 0}, .message = message};
     *message = 0;
     own_work_depth++;
     int cancel_state;
@@ -73,7 +73,7 @@ void arena_fail(struct arena *arena, int code, const char *format, ...) {
 static void *resize(struct arena *arena, struct block *block, size_t count, size_t size) {
     size_t bytes;
     struct block *moved = NULL;
-    struct block old = block ? *block : (struct block){&arena->blocks, arena->blocks.next, 0, NULL};
+    struct block old = block ? *block : (struct block){&arena->blocks, arena->blocks.next, NULL, 0};
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2)
         moved = realloc(block, sizeof *moved + bytes);
     if (!moved)
@@ -107,13 +107,10 @@ void *arena_resource(struct arena *arena, size_t size, void (*release)(void *mem
     return memory;
 }
 
-void *arena_reserve(struct arena *arena, void *items, size_t count, size_t size) {
+void *arena_enlarge(struct arena *arena, void *items, size_t count, size_t size) {
     if (!items)
         return arena_alloc(arena, count, size);
     struct block *block = (struct block *)items - 1;
-    size_t bytes;
-    if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= block->size)
-        return items;
     size_t room = block->size / size;
     return resize(arena, block, MAX(count, room + room / 2), size);
 }

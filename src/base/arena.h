@@ -7,6 +7,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct arena;
@@ -40,9 +41,16 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF(2, 3)
 /* `text` made safe and short enough for a message. */
 char *arena_quote(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 
-/* Returns `items`, moved if need be, with room for `count`. New items are zero. */
-void *arena_reserve(struct arena *arena, void *items, size_t count, size_t size)
+void *arena_enlarge(struct arena *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
+
+/* Returns `items`, moved if need be, with room for `count`. New items are zero. */
+ALWAYS_INLINE void *arena_reserve(struct arena *arena, void *items, size_t count, size_t size) {
+    size_t bytes;
+    bool fits = items && !__builtin_mul_overflow(count, size, &bytes) &&
+                bytes <= ((const size_t *)items)[-1];
+    return fits ? items : arena_enlarge(arena, items, count, size);
+}
 
 /* A growing array. All zero is an empty one. */
 #define ARRAY(type)                                                                                \

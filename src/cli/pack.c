@@ -79,7 +79,7 @@ static void put_process(struct profile *profile, const struct source *source, bo
         put_trace(profile, source, to);
     put_member(profile->arena, to, basename(source->file), bytes, size);
     arena_free(bytes);
-    profile_unload(profile, loaded);
+    profile_unload(loaded);
 }
 
 struct choices {

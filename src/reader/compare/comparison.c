@@ -162,7 +162,7 @@ static const char *host_of(struct profile *profile) {
         profile->sources.count ? profile_load(profile, profile->sources.items) : NULL;
     const char *host = loaded ? arena_quote(profile->arena, loaded->image->header.host) : NULL;
     if (loaded)
-        profile_unload(profile, loaded);
+        profile_unload(loaded);
     return host;
 }
 

@@ -62,7 +62,7 @@ struct table *live_threads(struct report *report) {
         FOR_EACH (thread, loaded->image->threads)
             if (!thread->ended && !thread->stale)
                 add_thread(profile, loaded, thread, table);
-        profile_unload(profile, loaded);
+        profile_unload(loaded);
     }
     return table;
 }

@@ -57,13 +57,11 @@ static void settle(const struct profile *profile, struct loaded *loaded, bool al
             MAX(loaded->end_ticks, (uint64_t)(node->stamp < 0 ? ~node->stamp : node->stamp));
 }
 
-struct loaded *profile_load(struct profile *profile, const struct source *source) {
-    if (profile->kept)
-        return profile->kept;
+static struct loaded *load(struct profile *profile, const struct source *source) {
     struct arena *arena = profile->arena;
     struct loaded *loaded = arena_alloc(arena, 1, sizeof *loaded);
     loaded->source = source;
-    bool alive = source->store || identity_alive(&source->identity);
+    bool alive = source->store || (!source->is_gone && identity_alive(&source->identity));
     if (source->store) {
         loaded->image = image_read(arena, source->file, source->store->spans,
                                    ACQUIRE(source->store->span_count), true);
@@ -83,17 +81,39 @@ struct loaded *profile_load(struct profile *profile, const struct source *source
     estimates_settle(arena, loaded);
     loaded->names = arena_alloc(arena, loaded->image->names.count, sizeof *loaded->names);
     memset(loaded->names, 0xff, loaded->image->names.count * sizeof *loaded->names);
-    if (profile->sources.count == 1)
-        profile->kept = loaded;
     return loaded;
 }
 
-void profile_unload(struct profile *profile, struct loaded *loaded) {
-    if (loaded == profile->kept)
-        return;
-    image_free(loaded->image);
-    arena_free(loaded->mapping);
-    arena_free(loaded->calls);
-    arena_free(loaded->names);
-    arena_free(loaded);
+static void close_unused(struct profile *profile) {
+    for (struct loaded **link = &profile->open, *loaded; (loaded = *link);) {
+        if (loaded->users) {
+            link = &loaded->next;
+            continue;
+        }
+        *link = loaded->next;
+        image_free(loaded->image);
+        arena_free(loaded->mapping);
+        arena_free(loaded->calls);
+        arena_free(loaded->names);
+        arena_free(loaded);
+    }
+}
+
+struct loaded *profile_load(struct profile *profile, const struct source *source) {
+    struct loaded *loaded = profile->open;
+    while (loaded && loaded->source != source)
+        loaded = loaded->next;
+    if (!loaded) {
+        close_unused(profile);
+        if (!(loaded = load(profile, source)))
+            return NULL;
+        loaded->next = profile->open;
+        profile->open = loaded;
+    }
+    loaded->users++;
+    return loaded;
+}
+
+void profile_unload(struct loaded *loaded) {
+    loaded->users--;
 }

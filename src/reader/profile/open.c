@@ -262,6 +262,8 @@ struct profile *profile_list(struct arena *arena, const char *folder) {
 struct profile *profile_open(struct arena *arena, const char *folder, int64_t rank,
                              bundle_decoder *decode) {
     struct profile *profile = list(arena, folder, rank, decode);
+    FOR_EACH (source, profile->sources)
+        source->is_gone = !identity_alive(&source->identity);
     if (rank < 0)
         absent_find(profile);
     else

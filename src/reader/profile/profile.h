@@ -41,6 +41,7 @@ struct source {
     bool staged;
     bool loose; /* A killed packer can leave it both loose and packed. */
     bool is_watchers;
+    bool is_gone; /* It was not running on this machine when the profile was opened. */
     int64_t image_ns;             /* The same in the recorder's file and the watcher's, */
     const struct source *partner; /* of which this is the other one, or NULL. */
     int64_t seen_ns; /* In the watcher's: when it last saw the process, on the monotonic clock. */
@@ -58,6 +59,8 @@ typedef ARRAY(struct rank_range) rank_ranges;
 /* A process that is open. */
 struct loaded {
     const struct source *source;
+    struct loaded *next;
+    unsigned users;
     struct span *mapping;
     struct image *image;
     enum fate fate;
@@ -147,7 +150,7 @@ struct profile {
     struct budget_account budget;
     uint64_t incidents[INCIDENT_KINDS];
 
-    struct loaded *kept; /* The only process stays open. */
+    struct loaded *open; /* A list. */
 };
 
 /* A bundle is compressed, and only the command has zstd. This returns an unnamed file with the
@@ -175,7 +178,9 @@ void profile_add_losses(struct profile *profile, uint32_t count, int32_t pid, in
 /* Returns NULL if the file ends before its header does. */
 struct loaded *profile_load(struct profile *profile, const struct source *source);
 
-void profile_unload(struct profile *profile, struct loaded *loaded);
+/* It stays open until another is loaded, since several topics ask for it in turn. So the only
+ * process of a profile is read just once, even while it runs. */
+void profile_unload(struct loaded *loaded);
 
 /* The index in `profile->names` of a region's name. */
 uint32_t profile_name(struct profile *profile, struct loaded *loaded,

@@ -326,7 +326,7 @@ void profile_summarise(struct profile *profile) {
         struct loaded *loaded = profile_load(profile, source);
         if (loaded) {
             survey(profile, loaded, &tally);
-            profile_unload(profile, loaded);
+            profile_unload(loaded);
         }
     }
     profile->ranks = MAX(profile->ranks, 1);

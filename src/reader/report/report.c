@@ -118,7 +118,7 @@ void report_gather(struct report *report) {
             if (report->topics[i]->add_process &&
                 (report->topics[i]->knows_stretches || !report->query.is_stretch))
                 report->topics[i]->add_process(report, report->states.items[i], loaded);
-        profile_unload(profile, loaded);
+        profile_unload(loaded);
     }
     FOR_TOPICS(report, end_rank, rank);
 }

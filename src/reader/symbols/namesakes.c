@@ -162,7 +162,7 @@ struct symbols *symbols_find_all(struct symbols *symbols) {
             if (!loaded)
                 continue;
             add_image(symbols, &namesakes, loaded->image);
-            profile_unload(profile, loaded);
+            profile_unload(loaded);
         }
         map_free(&namesakes.by_name);
     }

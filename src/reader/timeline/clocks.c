@@ -46,7 +46,7 @@ struct clocks clocks_read(struct profile *profile) {
         struct loaded *loaded = profile_load(profile, &profile->sources.items[i]);
         clocks.host_of[i] = loaded ? add_process(&clocks, &by_machine, profile, loaded) : NONE;
         if (loaded)
-            profile_unload(profile, loaded);
+            profile_unload(loaded);
     }
     map_free(&by_machine);
     return clocks;

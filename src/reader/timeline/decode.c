@@ -411,7 +411,7 @@ void decode_traces(struct profile *profile, const struct clocks *clocks,
         walk.clock = clocks_line(clocks, profile, walk.loaded);
         if (!only_with_arrows || walk.loaded->image->header.traced & TRACED_ARROWS)
             walk_process(&walk);
-        profile_unload(profile, walk.loaded);
+        profile_unload(walk.loaded);
     }
     arena_free(walk.words.items);
 }

@@ -491,5 +491,5 @@ void account_add_process(struct report *report, void *state, struct loaded *load
         gather(&g, loaded);
     lives_free(&g.lives);
     if (partner)
-        profile_unload(profile, partner);
+        profile_unload(partner);
 }

@@ -52,7 +52,7 @@ static int64_t resident_of(struct profile *profile, const struct loaded *loaded)
         FOR_EACH (timed, history.gauges)
             most = MAX(most, timed->gauges[GAUGE_RESIDENT]);
         history_free(&history);
-        profile_unload(profile, watchers);
+        profile_unload(watchers);
     }
     return most ? capped_count(most) : ABSENT;
 }

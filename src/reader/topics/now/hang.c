@@ -212,7 +212,7 @@ static struct mpi_peer_record traffic_of(struct hang *h, const struct rank_now *
             !loaded->image->header.generation)
             found = record;
     }
-    profile_unload(h->report->profile, loaded);
+    profile_unload(loaded);
     return found;
 }
 

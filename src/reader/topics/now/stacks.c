@@ -246,6 +246,6 @@ thread_list stacks_add_process(struct report *report, struct now *now, struct lo
     lives_free(&t.lives);
     arena_free(t.calls.items);
     if (partner)
-        profile_unload(profile, partner);
+        profile_unload(partner);
     return t.threads;
 }

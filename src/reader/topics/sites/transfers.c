@@ -165,6 +165,6 @@ void transfers_find_waits(struct report *report, struct sites *sites) {
         list.count = kept;
         add_waits(report->arena, sites, loaded, list);
         arena_free(list.items);
-        profile_unload(report->profile, loaded);
+        profile_unload(loaded);
     }
 }
