@@ -105,35 +105,38 @@ static enum paint paint(const struct cursor *at) {
     COLUMN(NULL, title, unit, .at = (which), flags, .get = get_shown)
 
 /* docs/comparing.md gives their meanings. Those in counts take the unit of their section. */
-static const struct column columns[] = {
-    {"kind", NULL, UNIT_TEXT, CHANGED(kind), NO_JSON},
-    {"path", NULL, UNIT_PATH, CHANGED(path)},
-    {"name", NULL, UNIT_TEXT, CHANGED(name)},
-    FIGURE("before", sides[MEASURE_TOTAL][0]),
-    FIGURE("after", sides[MEASURE_TOTAL][1]),
-    FIGURE("change", amount),
-    FIGURE("ratio", ratio),
-    FIGURE("self_before", sides[MEASURE_SELF][0]),
-    FIGURE("self_after", sides[MEASURE_SELF][1]),
-    FIGURE("calls_before", sides[MEASURE_CALLS][0]),
-    FIGURE("calls_after", sides[MEASURE_CALLS][1]),
-    FIGURE("error_before", sides[MEASURE_ERROR][0]),
-    FIGURE("error_after", sides[MEASURE_ERROR][1]),
-    FIGURE("self_error_before", sides[MEASURE_SELF_ERROR][0]),
-    FIGURE("self_error_after", sides[MEASURE_SELF_ERROR][1]),
-    FIGURE("net_ratio", net_ratio),
-    FIGURE("p_value", chance),
-    {"runs_needed", NULL, UNIT_NUMBER, CHANGED(runs_needed), OPTIONAL | NO_CSV},
-    {"estimated", NULL, UNIT_FLAG, CHANGED(estimated)},
-    {"verdict", NULL, UNIT_TEXT, CHANGED(verdict)},
-    SHOWN("before", UNIT_COUNT, SHOWN_BEFORE, 0),
-    SHOWN("after", UNIT_COUNT, SHOWN_AFTER, 0),
-    SHOWN("change", UNIT_COUNT, SHOWN_AMOUNT, SIGNED),
-    SHOWN("", UNIT_PERCENT, SHOWN_PERCENT, SIGNED),
-    SHOWN("in self", UNIT_TIME, SHOWN_SELF, SIGNED | SPARSE | MINOR),
-    SHOWN("calls", UNIT_PERCENT, SHOWN_CALLS, SIGNED | SPARSE | MINOR),
-    {NULL, "", UNIT_TEXT, .get = get_verdict},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"kind", NULL, UNIT_TEXT, CHANGED(kind), NO_JSON},
+        {"path", NULL, UNIT_PATH, CHANGED(path)},
+        {"name", NULL, UNIT_TEXT, CHANGED(name)},
+        FIGURE("before", sides[MEASURE_TOTAL][0]),
+        FIGURE("after", sides[MEASURE_TOTAL][1]),
+        FIGURE("change", amount),
+        FIGURE("ratio", ratio),
+        FIGURE("self_before", sides[MEASURE_SELF][0]),
+        FIGURE("self_after", sides[MEASURE_SELF][1]),
+        FIGURE("calls_before", sides[MEASURE_CALLS][0]),
+        FIGURE("calls_after", sides[MEASURE_CALLS][1]),
+        FIGURE("error_before", sides[MEASURE_ERROR][0]),
+        FIGURE("error_after", sides[MEASURE_ERROR][1]),
+        FIGURE("self_error_before", sides[MEASURE_SELF_ERROR][0]),
+        FIGURE("self_error_after", sides[MEASURE_SELF_ERROR][1]),
+        FIGURE("net_ratio", net_ratio),
+        FIGURE("p_value", chance),
+        {"runs_needed", NULL, UNIT_NUMBER, CHANGED(runs_needed), OPTIONAL | NO_CSV},
+        {"estimated", NULL, UNIT_FLAG, CHANGED(estimated)},
+        {"verdict", NULL, UNIT_TEXT, CHANGED(verdict)},
+        SHOWN("before", UNIT_COUNT, SHOWN_BEFORE, 0),
+        SHOWN("after", UNIT_COUNT, SHOWN_AFTER, 0),
+        SHOWN("change", UNIT_COUNT, SHOWN_AMOUNT, SIGNED),
+        SHOWN("", UNIT_PERCENT, SHOWN_PERCENT, SIGNED),
+        SHOWN("in self", UNIT_TIME, SHOWN_SELF, SIGNED | SPARSE | MINOR),
+        SHOWN("calls", UNIT_PERCENT, SHOWN_CALLS, SIGNED | SPARSE | MINOR),
+        {NULL, "", UNIT_TEXT, .get = get_verdict},
+    };
+    return COLUMNS(arena, all);
+}
 
 static struct changed changed_of(const struct comparison *comparison, const struct change *change) {
     static const char *const verdicts[VERDICTS] = {NULL,     "same",   "minor", "noise",

@@ -44,14 +44,17 @@ static enum paint paint(const struct cursor *at) {
     return ((const struct recent *)at->record)->share > 0 ? PAINT_NONE : PAINT_DIM;
 }
 
-static const struct column columns[] = {
-    {"rate", "calls/s", UNIT_COUNT, RECENT(rate) | OPTIONAL},
-    {NULL, "self", UNIT_PERCENT, RECENT(self_share), GUESSED(self_estimated)},
-    {NULL, "share", UNIT_PERCENT, RECENT(share), GUESSED(share_estimated)},
-    {"so_far", "so far", UNIT_COUNT, RECENT(so_far), GUESSED(estimated)},
-    {"self", RECENT(self)},
-    {"self_so_far", RECENT(self_so_far)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"rate", "calls/s", UNIT_COUNT, RECENT(rate) | OPTIONAL},
+        {NULL, "self", UNIT_PERCENT, RECENT(self_share), GUESSED(self_estimated)},
+        {NULL, "share", UNIT_PERCENT, RECENT(share), GUESSED(share_estimated)},
+        {"so_far", "so far", UNIT_COUNT, RECENT(so_far), GUESSED(estimated)},
+        {"self", RECENT(self)},
+        {"self_so_far", RECENT(self_so_far)},
+    };
+    return COLUMNS(arena, all);
+}
 
 bool live_is_running(struct profile *profile) {
     FOR_EACH (source, profile->sources)

@@ -16,12 +16,15 @@ static enum paint paint(const struct cursor *at) {
     return ((const struct whereabouts *)at->record)->waited_ns == ABSENT ? PAINT_DIM : PAINT_NONE;
 }
 
-static const struct column columns[] = {
-    {NULL, "for", UNIT_TIME, WHERE(waited_ns),
-     .estimate_at = offsetof(struct whereabouts, estimated)},
-    {NULL, "thread", UNIT_TEXT, WHERE(who)},
-    {"seconds", WHERE(seconds)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {NULL, "for", UNIT_TIME, WHERE(waited_ns),
+         .estimate_at = offsetof(struct whereabouts, estimated)},
+        {NULL, "thread", UNIT_TEXT, WHERE(who)},
+        {"seconds", WHERE(seconds)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(NULL, "is in", NULL, columns, struct whereabouts,
                                           .sort = "seconds", .unique = true, .paint = paint);

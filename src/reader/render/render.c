@@ -7,11 +7,14 @@ struct listed {
     const char *help;
 };
 
-static const struct column listed_columns[] = {
-    NAME_COLUMN("What --table calls it"),
-    {"rows", "rows", UNIT_COUNT, "How many rows it has", .at = offsetof(struct listed, rows)},
-    {"help", "holds", UNIT_TEXT, "What it holds", .at = offsetof(struct listed, help), ESCAPED},
-};
+static column_list listed_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("What --table calls it"),
+        {"rows", "rows", UNIT_COUNT, "How many rows it has", .at = offsetof(struct listed, rows)},
+        {"help", "holds", UNIT_TEXT, "What it holds", .at = offsetof(struct listed, help), ESCAPED},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema listed_schema =
     TABLE(TABLE_LIST, "table", "The tables that the profile has", listed_columns, struct listed);

@@ -76,18 +76,23 @@ static void put_owner(const struct part *part, const struct terminal *terminal) 
             name_shown(outer->schema->arena, table_label(outer, part->row), WIDEST_STEP));
 }
 
-/* A single row is turned on its side, with a line for each column. */
-static const struct table *turned(const struct table *table) {
-    struct pair {
-        const char *value;
-        const char *help;
-    };
-    static const struct column columns[] = {
+struct pair {
+    const char *value;
+    const char *help;
+};
+
+static column_list pair_columns(struct arena *arena) {
+    struct column all[] = {
         {NULL, "value", UNIT_TEXT, .at = offsetof(struct pair, value), ESCAPED},
         {NULL, "", UNIT_TEXT, .at = offsetof(struct pair, help), ESCAPED | MINOR}};
+    return COLUMNS(arena, all);
+}
+
+/* A single row is turned on its side, with a line for each column. */
+static const struct table *turned(const struct table *table) {
     const struct schema *own = table->schema;
-    struct schema schema =
-        TABLE(NULL, own->noun, NULL, columns, struct pair, .unique = true, .title = own->title);
+    struct schema schema = TABLE(NULL, own->noun, NULL, pair_columns, struct pair, .unique = true,
+                                 .title = own->title);
     struct table *list = table_new(schema_open(&schema, own->metrics, own->names));
     FOR_EACH (item, own->columns) {
         const struct column *column = *item;

@@ -11,10 +11,13 @@ struct warned {
     int64_t ranks;
 };
 
-static const struct column warned_columns[] = {
-    {.merge = MERGE_MIN, offsetof(struct warned, first_rank)},
-    {.merge = MERGE_SUM, offsetof(struct warned, ranks)},
-};
+static column_list warned_columns(struct arena *arena) {
+    struct column all[] = {
+        {.merge = MERGE_MIN, offsetof(struct warned, first_rank)},
+        {.merge = MERGE_SUM, offsetof(struct warned, ranks)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema warned_schema =
     TABLE(NULL, NULL, NULL, warned_columns, struct warned, .most = 256);

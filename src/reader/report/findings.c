@@ -31,16 +31,19 @@ static const char *label(const struct cursor *at) {
     return ((const struct found *)at->record)->kind;
 }
 
-static const struct column columns[] = {
-    {"kind", NULL, UNIT_TEXT, "Which rule found it", FOUND(kind), IDENTIFIES},
-    {"text", "text", UNIT_TEXT, "The finding, as a sentence", FOUND(text), ESCAPED},
-    {"at_stake_ns", "at stake", UNIT_TIME, "What a cure might save", FOUND(at_stake_ns), REAL},
-    {"estimated", NULL, UNIT_FLAG, "Whether its times are estimates", FOUND(estimated)},
-    {"path", "path", UNIT_PATH, "The row that it is about", FOUND(path), NULL_IF_EMPTY},
-    {"ranks", NULL, UNIT_TEXT, "The ranks that are its cause", FOUND(ranks), RANGES | OPTIONAL},
-    {"from_ns", NULL, UNIT_MOMENT, "When it began", FOUND(from_ns), OPTIONAL},
-    {"precedence", .at = offsetof(struct found, precedence), NO_DATA | NO_FIELD},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"kind", NULL, UNIT_TEXT, "Which rule found it", FOUND(kind), IDENTIFIES},
+        {"text", "text", UNIT_TEXT, "The finding, as a sentence", FOUND(text), ESCAPED},
+        {"at_stake_ns", "at stake", UNIT_TIME, "What a cure might save", FOUND(at_stake_ns), REAL},
+        {"estimated", NULL, UNIT_FLAG, "Whether its times are estimates", FOUND(estimated)},
+        {"path", "path", UNIT_PATH, "The row that it is about", FOUND(path), NULL_IF_EMPTY},
+        {"ranks", NULL, UNIT_TEXT, "The ranks that are its cause", FOUND(ranks), RANGES | OPTIONAL},
+        {"from_ns", NULL, UNIT_MOMENT, "When it began", FOUND(from_ns), OPTIONAL},
+        {"precedence", .at = offsetof(struct found, precedence), NO_DATA | NO_FIELD},
+    };
+    return COLUMNS(arena, all);
+}
 
 const struct schema findings_schema =
     TABLE("findings", "finding", "What is most worth a look", columns, struct found,

@@ -24,26 +24,29 @@ static const char *run_label(const struct cursor *at) {
                         ((const struct sized_run *)at->record)->size);
 }
 
-static const struct column run_columns[] = {
-    {"size", NULL, UNIT_NUMBER, "What the runs are ordered by", RUN(size), REAL | IDENTIFIES},
-    {"ranks", "ranks", UNIT_COUNT, "Its ranks", RUN(description.ranks)},
-    {"threads", "threads", UNIT_COUNT, "The threads of each", RUN(description.threads)},
-    {"nodes", NULL, UNIT_COUNT, "Its machines", RUN(description.nodes)},
-    {"repeats", "runs", UNIT_COUNT, "How many runs have this size", RUN(repeats)},
-    {"wall_ns", "time", UNIT_TIME, "The elapsed time of the median one", RUN(wall_ns)},
-    {"fastest_ns", NULL, UNIT_TIME, "That of the fastest", RUN(fastest_ns)},
-    {"slowest_ns", NULL, UNIT_TIME, "That of the slowest", RUN(slowest_ns)},
-    {"speedup", "speed-up", UNIT_NUMBER, "Its work in a second, over the smallest run's",
-     RUN(speedup), REAL},
-    {"efficiency", "efficiency", UNIT_PERCENT, "That, of the ideal", RUN(efficiency), REAL},
-    FACTOR(parallel_efficiency, NULL, "The part of all threads' time that was useful"),
-    FACTOR(load_balance, "balance", "The average rank's useful time, of the most"),
-    FACTOR(comm_efficiency, "comm.", "The most useful time, of the runtime"),
-    FACTOR(openmp_efficiency, "OpenMP", "The useful part of the threads' time outside MPI"),
-    FACTOR(computation_scaling, "compute", "The ideal useful time, of the real"),
-    {"meta", NULL, UNIT_LIST, "The labels that its runs share", RUN(description.labels), PAIRS},
-    {"profile", NULL, UNIT_TEXT, "The median run", RUN(path)},
-};
+static column_list run_columns(struct arena *arena) {
+    struct column all[] = {
+        {"size", NULL, UNIT_NUMBER, "What the runs are ordered by", RUN(size), REAL | IDENTIFIES},
+        {"ranks", "ranks", UNIT_COUNT, "Its ranks", RUN(description.ranks)},
+        {"threads", "threads", UNIT_COUNT, "The threads of each", RUN(description.threads)},
+        {"nodes", NULL, UNIT_COUNT, "Its machines", RUN(description.nodes)},
+        {"repeats", "runs", UNIT_COUNT, "How many runs have this size", RUN(repeats)},
+        {"wall_ns", "time", UNIT_TIME, "The elapsed time of the median one", RUN(wall_ns)},
+        {"fastest_ns", NULL, UNIT_TIME, "That of the fastest", RUN(fastest_ns)},
+        {"slowest_ns", NULL, UNIT_TIME, "That of the slowest", RUN(slowest_ns)},
+        {"speedup", "speed-up", UNIT_NUMBER, "Its work in a second, over the smallest run's",
+         RUN(speedup), REAL},
+        {"efficiency", "efficiency", UNIT_PERCENT, "That, of the ideal", RUN(efficiency), REAL},
+        FACTOR(parallel_efficiency, NULL, "The part of all threads' time that was useful"),
+        FACTOR(load_balance, "balance", "The average rank's useful time, of the most"),
+        FACTOR(comm_efficiency, "comm.", "The most useful time, of the runtime"),
+        FACTOR(openmp_efficiency, "OpenMP", "The useful part of the threads' time outside MPI"),
+        FACTOR(computation_scaling, "compute", "The ideal useful time, of the real"),
+        {"meta", NULL, UNIT_LIST, "The labels that its runs share", RUN(description.labels), PAIRS},
+        {"profile", NULL, UNIT_TEXT, "The median run", RUN(path)},
+    };
+    return COLUMNS(arena, all);
+}
 
 const struct schema study_runs_schema =
     TABLE("runs", "size", "Each size, from the smallest", run_columns, struct sized_run,
@@ -56,18 +59,21 @@ static const char *loss_label(const struct cursor *at) {
                        LONGEST_PATH, 0);
 }
 
-static const struct column loss_columns[] = {
-    {"path", NULL, UNIT_PATH, "The call path", LOSS(path), IDENTIFIES},
-    {"share", "loses", UNIT_PERCENT, "Its time over the ideal, of the largest run", LOSS(share),
-     REAL | ADDS},
-    {"smallest_ns", "smallest", UNIT_TIME, "Its self time on the smallest run's average thread",
-     LOSS(smallest_ns), REAL | MINOR},
-    {"largest_ns", "largest", UNIT_TIME, "The same in the largest run", LOSS(largest_ns),
-     REAL | MINOR},
-    {"state", NULL, UNIT_TEXT, "The state in which it loses most", LOSS(state), IDENTIFIES},
-    {NULL, "mostly in", UNIT_TEXT, LOSS(phrase)},
-    {"awaited", NULL, UNIT_TEXT, "The code that the run waits for most", LOSS(awaited)},
-};
+static column_list loss_columns(struct arena *arena) {
+    struct column all[] = {
+        {"path", NULL, UNIT_PATH, "The call path", LOSS(path), IDENTIFIES},
+        {"share", "loses", UNIT_PERCENT, "Its time over the ideal, of the largest run", LOSS(share),
+         REAL | ADDS},
+        {"smallest_ns", "smallest", UNIT_TIME, "Its self time on the smallest run's average thread",
+         LOSS(smallest_ns), REAL | MINOR},
+        {"largest_ns", "largest", UNIT_TIME, "The same in the largest run", LOSS(largest_ns),
+         REAL | MINOR},
+        {"state", NULL, UNIT_TEXT, "The state in which it loses most", LOSS(state), IDENTIFIES},
+        {NULL, "mostly in", UNIT_TEXT, LOSS(phrase)},
+        {"awaited", NULL, UNIT_TEXT, "The code that the run waits for most", LOSS(awaited)},
+    };
+    return COLUMNS(arena, all);
+}
 
 const struct schema study_losses_schema =
     TABLE("losses", "path", "The call paths that lose scaling", loss_columns, struct loss,

@@ -3,6 +3,8 @@
 
 #include "reader/table/histogram.h"
 
+#include <string.h>
+
 /* What a column holds, and so how it is stored and shown. Up to UNIT_FLAG it is a number. */
 enum unit {
     UNIT_NUMBER,
@@ -151,6 +153,13 @@ GETTER(get_path);
 GETTER(get_depth);
 GETTER(get_share);
 GETTER(get_percentile);
+
+typedef ARRAY(struct column) column_list;
+
+/* Copies an array of columns. Tables declare theirs in a function, because a constant array is full
+ * of pointers, which the loader would have to write in every process that is recorded. */
+#define COLUMNS(arena, all)                                                                        \
+    ((column_list){memcpy(arena_alloc(arena, 1, sizeof(all)), all, sizeof(all)), COUNT_OF(all)})
 
 #define COLUMN(...)                                                                                \
     { __VA_ARGS__ }

@@ -32,11 +32,9 @@ struct schema *schema_open(const struct schema *declared, struct metrics *metric
     schema->arena = arena;
     schema->metrics = metrics;
     schema->names = names;
-    struct column *columns = arena_alloc(arena, declared->declared_count, sizeof *columns);
-    for (size_t i = 0; i < declared->declared_count; i++) {
-        columns[i] = declared->declared[i];
-        enrol(schema, &columns[i]);
-    }
+    column_list columns = declared->declared ? declared->declared(arena) : (column_list){0};
+    FOR_EACH (column, columns)
+        enrol(schema, column);
     FOR_EACH (column, schema->columns)
         compile(schema, *column);
     return schema;

@@ -35,8 +35,7 @@ struct schema {
     const char *name; /* For --table, or NULL if it is only for the text. */
     const char *noun; /* What a row is. */
     const char *help;
-    const struct column *declared;
-    size_t declared_count;
+    column_list (*declared)(struct arena *arena);
     size_t record_size;
     const char *sort;        /* Amounts go from the largest, and the others from the smallest. */
     const char *total;       /* What a row weighs, which is a whole number, */
@@ -74,14 +73,14 @@ struct schema {
     struct metrics *metrics;
     struct texts *names;
     ARRAY(struct column *) columns;
-    ARRAY(struct column) merged; /* Copies of the columns that have a rule for it. */
+    column_list merged; /* Copies of the columns that have a rule for it. */
     bool keyed;
     struct choice choice;
     const struct column *peak; /* If set, a row that is heavy by this column is not folded. */
 };
 
 #define TABLE(name, noun, help, columns, record, ...)                                              \
-    { name, noun, help, columns, COUNT_OF(columns), .record_size = sizeof(record), __VA_ARGS__ }
+    { name, noun, help, columns, .record_size = sizeof(record), __VA_ARGS__ }
 
 struct row {
     uint32_t parent;

@@ -9,18 +9,22 @@ struct gpu_branch {
 
 #define BRANCH(field) .at = offsetof(struct gpu_branch, field)
 
-static const struct column columns[] = {
-    PATH_COLUMN("The functions and regions from the outermost down, and then the work"),
-    {"name", NULL, UNIT_TEXT, "The last of those", .flags = IDENTIFIES | NO_JSON, .get = get_name},
-    {"calls", "calls", UNIT_COUNT, "How often the work ran", MERGE_SUM, BRANCH(calls), SPARSE},
-    {"mean_ns", "mean", UNIT_TIME, "The time of one", .flags = NO_JSON | SPARSE | MINOR,
-     .formula = "total / calls"},
-    {"total_ns", "GPU time", UNIT_TIME, "Time on the GPU, here and below", MERGE_SUM,
-     BRANCH(total_ns), ADDS},
-    {"self_ns", NULL, UNIT_TIME, "That of this row alone", MERGE_SUM, BRANCH(self_ns)},
-    {"share", "share", UNIT_PERCENT, "That, of all the work", BRANCH(total_ns), NO_JSON | ADDS,
-     .get = get_share},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        PATH_COLUMN("The functions and regions from the outermost down, and then the work"),
+        {"name", NULL, UNIT_TEXT, "The last of those", .flags = IDENTIFIES | NO_JSON,
+         .get = get_name},
+        {"calls", "calls", UNIT_COUNT, "How often the work ran", MERGE_SUM, BRANCH(calls), SPARSE},
+        {"mean_ns", "mean", UNIT_TIME, "The time of one", .flags = NO_JSON | SPARSE | MINOR,
+         .formula = "total / calls"},
+        {"total_ns", "GPU time", UNIT_TIME, "Time on the GPU, here and below", MERGE_SUM,
+         BRANCH(total_ns), ADDS},
+        {"self_ns", NULL, UNIT_TIME, "That of this row alone", MERGE_SUM, BRANCH(self_ns)},
+        {"share", "share", UNIT_PERCENT, "That, of all the work", BRANCH(total_ns), NO_JSON | ADDS,
+         .get = get_share},
+    };
+    return COLUMNS(arena, all);
+}
 
 static enum paint paint(const struct cursor *at) {
     return ((const struct gpu_branch *)at->record)->calls == ABSENT ? PAINT_NONE : PAINT_BAR;

@@ -29,22 +29,28 @@ static GETTER(get_mostly) {
     return cell_text(states_mostly(at->table->schema->arena, at->record, NULL));
 }
 
-static const struct column whole_columns[] = {
-    {"thread_time_ns", NULL, UNIT_TIME, "The working threads' lives", WHOLE(states.total_ns)},
-    {"working_threads", NULL, UNIT_COUNT, "How many they are", MERGE_SUM, WHOLE(threads)},
-    {"idle_threads", NULL, UNIT_COUNT, "Those that are left out", MERGE_SUM, WHOLE(idle_threads)},
-    {"not_seen_ns", NULL, UNIT_TIME, "Time whose stack is not known", MERGE_SUM,
-     WHOLE(not_seen_ns)},
-    {.merge = MERGE_SUM, WHOLE(short_processes)},
-    {.merge = MERGE_MAX, WHOLE(refused_errno)},
-};
+static column_list whole_columns(struct arena *arena) {
+    struct column all[] = {
+        {"thread_time_ns", NULL, UNIT_TIME, "The working threads' lives", WHOLE(states.total_ns)},
+        {"working_threads", NULL, UNIT_COUNT, "How many they are", MERGE_SUM, WHOLE(threads)},
+        {"idle_threads", NULL, UNIT_COUNT, "Those that are left out", MERGE_SUM,
+         WHOLE(idle_threads)},
+        {"not_seen_ns", NULL, UNIT_TIME, "Time whose stack is not known", MERGE_SUM,
+         WHOLE(not_seen_ns)},
+        {.merge = MERGE_SUM, WHOLE(short_processes)},
+        {.merge = MERGE_MAX, WHOLE(refused_errno)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema whole_schema =
     TABLE("account", "account", "The working threads' time as a whole", whole_columns, struct whole,
           .total = "thread_time_ns", .single = true, .json_top = "account");
 
-static const struct column state_columns[] = {NAME_COLUMN("The state"), TOTAL("The time in it"),
-                                              SHARE};
+static column_list state_columns(struct arena *arena) {
+    struct column all[] = {NAME_COLUMN("The state"), TOTAL("The time in it"), SHARE};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema states_schema =
     TABLE("states", "state", "The working threads' time in each state", state_columns, int64_t,
@@ -117,50 +123,54 @@ static GETTER(get_gpu_time) {
         COLUMN(.unit = UNIT_TEXT, .merge = MERGE_WITH_MAX, BRANCH(waits[which].name)),             \
         COLUMN(.merge = MERGE_BITS, BRANCH(waits[which].has_others))
 
-static const struct column tree_columns[] = {
-    PATH_COLUMN("The functions, regions and calls from the outermost down"),
-    {"name", NULL, UNIT_TEXT, "The last of those", .flags = IDENTIFIES | NO_JSON, .get = get_name},
-    {"kind", NULL, UNIT_TEXT, "What that is", .get = get_kind},
-    TOTAL("Time here and below"),
-    SHARE,
-    {"self_ns", "self", UNIT_TIME, "Time here alone", BRANCH(self_ns), MINOR},
-    {"calls", "calls", UNIT_COUNT, "Finished calls, if it is timed", .flags = SPARSE,
-     .get = get_calls},
-    {"gpu_ns", "GPU time", UNIT_TIME, "The GPU's time for work launched here and below",
-     .flags = OPTIONAL | SPARSE | ADDS, .get = get_gpu_time},
-    MOSTLY(get_branch_mostly),
-    SOURCE,
-    {"file", NULL, UNIT_TEXT, "The source file of a row of Python's", MERGE_FIRST, BRANCH(source),
-     OPTIONAL},
-    {"line", NULL, UNIT_ID, "Its line there", .flags = OPTIONAL, .get = get_line},
-    {"io_file", NULL, UNIT_TEXT, "The file that it waited for longest",
-     BRANCH(waits[MAIN_FILE].name), OPTIONAL},
-    HELD(peak_bytes, "heap", "What it held at each process's peak", HEADS_GROUP),
-    HELD(live_bytes, NULL, "What it had not freed at the end", 0),
-    HELD(allocated_bytes, NULL, "All that it allocated", 0),
-    {.merge = MERGE_SUM, BRANCH(held.blocks)},
-    {.merge = MERGE_SUM, BRANCH(launched.gpu_ns)},
-    {.merge = MERGE_SUM, BRANCH(launched.inferred_calls)},
-    {.merge = MERGE_SUM, BRANCH(launched.tiny_calls)},
-    {.merge = MERGE_SUM, BRANCH(launched.pageable_ns)},
-    {.merge = MERGE_MAX, BRANCH(line)},
-    {"self_samples", NULL, UNIT_COUNT, "CPU samples here alone", MERGE_SUM, BRANCH(self_samples),
-     NO_JSON},
-    {"self_cpu_ns", NULL, UNIT_TIME, "The CPU time that they stand for", MERGE_SUM,
-     BRANCH(self_cpu_ns), NO_JSON},
-    {.merge = MERGE_MAX, BRANCH(kind)},
-    {.merge = MERGE_SUM, BRANCH(calls)},
-    {.merge = MERGE_BITS, BRANCH(is_timed)},
-    {.merge = MERGE_BITS, BRANCH(calls_unknown)},
-    STAKE(STAKE_IO),
-    STAKE(STAKE_LOCK),
-    STAKE(STAKE_SLEEP),
-    STAKE(STAKE_KERNEL),
-    STAKE(STAKE_SERIAL),
-    WAIT(MAIN_FILE),
-    WAIT(MAIN_LOCK),
-    WAIT(MAIN_OTHER),
-};
+static column_list tree_columns(struct arena *arena) {
+    struct column all[] = {
+        PATH_COLUMN("The functions, regions and calls from the outermost down"),
+        {"name", NULL, UNIT_TEXT, "The last of those", .flags = IDENTIFIES | NO_JSON,
+         .get = get_name},
+        {"kind", NULL, UNIT_TEXT, "What that is", .get = get_kind},
+        TOTAL("Time here and below"),
+        SHARE,
+        {"self_ns", "self", UNIT_TIME, "Time here alone", BRANCH(self_ns), MINOR},
+        {"calls", "calls", UNIT_COUNT, "Finished calls, if it is timed", .flags = SPARSE,
+         .get = get_calls},
+        {"gpu_ns", "GPU time", UNIT_TIME, "The GPU's time for work launched here and below",
+         .flags = OPTIONAL | SPARSE | ADDS, .get = get_gpu_time},
+        MOSTLY(get_branch_mostly),
+        SOURCE,
+        {"file", NULL, UNIT_TEXT, "The source file of a row of Python's", MERGE_FIRST,
+         BRANCH(source), OPTIONAL},
+        {"line", NULL, UNIT_ID, "Its line there", .flags = OPTIONAL, .get = get_line},
+        {"io_file", NULL, UNIT_TEXT, "The file that it waited for longest",
+         BRANCH(waits[MAIN_FILE].name), OPTIONAL},
+        HELD(peak_bytes, "heap", "What it held at each process's peak", HEADS_GROUP),
+        HELD(live_bytes, NULL, "What it had not freed at the end", 0),
+        HELD(allocated_bytes, NULL, "All that it allocated", 0),
+        {.merge = MERGE_SUM, BRANCH(held.blocks)},
+        {.merge = MERGE_SUM, BRANCH(launched.gpu_ns)},
+        {.merge = MERGE_SUM, BRANCH(launched.inferred_calls)},
+        {.merge = MERGE_SUM, BRANCH(launched.tiny_calls)},
+        {.merge = MERGE_SUM, BRANCH(launched.pageable_ns)},
+        {.merge = MERGE_MAX, BRANCH(line)},
+        {"self_samples", NULL, UNIT_COUNT, "CPU samples here alone", MERGE_SUM,
+         BRANCH(self_samples), NO_JSON},
+        {"self_cpu_ns", NULL, UNIT_TIME, "The CPU time that they stand for", MERGE_SUM,
+         BRANCH(self_cpu_ns), NO_JSON},
+        {.merge = MERGE_MAX, BRANCH(kind)},
+        {.merge = MERGE_SUM, BRANCH(calls)},
+        {.merge = MERGE_BITS, BRANCH(is_timed)},
+        {.merge = MERGE_BITS, BRANCH(calls_unknown)},
+        STAKE(STAKE_IO),
+        STAKE(STAKE_LOCK),
+        STAKE(STAKE_SLEEP),
+        STAKE(STAKE_KERNEL),
+        STAKE(STAKE_SERIAL),
+        WAIT(MAIN_FILE),
+        WAIT(MAIN_LOCK),
+        WAIT(MAIN_OTHER),
+    };
+    return COLUMNS(arena, all);
+}
 
 static enum paint paint(const struct cursor *at) {
     int64_t self_ns = ((const struct branch *)at->record)->self_ns;
@@ -180,34 +190,43 @@ static GETTER(get_skipped) {
     return cell_whole(((const struct branch *)at->record)->skipped);
 }
 
-struct table *account_new_overview(struct report *report) {
-    const struct column columns[] = {
+static column_list overview_columns(struct arena *arena) {
+    struct column all[] = {
         {"total_ns", .unit = UNIT_TIME},
-        {NULL, report->profile->ranks > 1 ? "per rank" : "time", UNIT_TIME, .get = get_per_rank},
+        {"per_rank_ns", "per rank", UNIT_TIME, .get = get_per_rank},
         SHARE,
         {NULL, "calls", UNIT_COUNT, .flags = SPARSE, .get = get_calls},
         MOSTLY(get_branch_mostly),
         SOURCE,
         {"skipped", .get = get_skipped},
     };
+    return COLUMNS(arena, all);
+}
+
+struct table *account_new_overview(struct report *report) {
     struct table *table = table_new(schema_open(
-        &(struct schema)TABLE(NULL, "path", NULL, columns, struct branch, .unique = true,
+        &(struct schema)TABLE(NULL, "path", NULL, overview_columns, struct branch, .unique = true,
                               .shown = ALL_ROWS, .leads = true, .widest = WIDEST_ON_FIRST_SCREEN,
                               .elided = "skipped", .paint = paint),
         &report->metrics, &report->profile->names));
     table->ranks = report->profile->ranks;
+    if (table->ranks == 1)
+        schema_column(table->schema, "per_rank_ns")->title = "time";
     return table;
 }
 
-static const struct column library_columns[] = {
-    NAME_COLUMN("The program or library"),
-    TOTAL("Time in its own code, and blocked in its calls of libc"),
-    SHARE,
-    {"unnamed_ns", "with no symbol", UNIT_TIME, "The part in functions that have no name",
-     MERGE_SUM, LIBRARY(unnamed_ns), SPARSE | ADDS},
-    MOSTLY(get_mostly),
-    {"file", NULL, UNIT_TEXT, "Its file", MERGE_FIRST, LIBRARY(path)},
-};
+static column_list library_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The program or library"),
+        TOTAL("Time in its own code, and blocked in its calls of libc"),
+        SHARE,
+        {"unnamed_ns", "with no symbol", UNIT_TIME, "The part in functions that have no name",
+         MERGE_SUM, LIBRARY(unnamed_ns), SPARSE | ADDS},
+        MOSTLY(get_mostly),
+        {"file", NULL, UNIT_TEXT, "Its file", MERGE_FIRST, LIBRARY(path)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema libraries_schema = TABLE(
     "libraries", "library", "The working threads' time by library", library_columns, struct library,
@@ -217,43 +236,56 @@ static const struct schema libraries_schema = TABLE(
     COLUMN("rank", "rank", UNIT_ID, "Its rank", MERGE_KEY, MEMBER(rank)),                          \
         COLUMN("pid", "pid", UNIT_ID, "Its process id", MERGE_KEY, MEMBER(pid))
 
-static const struct column process_columns[] = {
-    NAME_COLUMN("The program"),
-    RANK_AND_PID,
-    {"working_threads", "working", UNIT_COUNT, "Its working threads", MERGE_SUM, MEMBER(threads)},
-    {"idle_threads", "idle", UNIT_COUNT, "Its idle ones", MERGE_SUM, MEMBER(idle_threads), SPARSE},
-    TOTAL("The working threads' time"),
-    SHARE,
-    MOSTLY(get_mostly),
-};
+static column_list process_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The program"),
+        RANK_AND_PID,
+        {"working_threads", "working", UNIT_COUNT, "Its working threads", MERGE_SUM,
+         MEMBER(threads)},
+        {"idle_threads", "idle", UNIT_COUNT, "Its idle ones", MERGE_SUM, MEMBER(idle_threads),
+         SPARSE},
+        TOTAL("The working threads' time"),
+        SHARE,
+        MOSTLY(get_mostly),
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema processes_schema = TABLE(
     "processes", "process", "The working threads' time by process", process_columns, struct member,
     .sort = "total_ns", .total = "total_ns", .json = "by_process", .tab = "Account");
 
-static const struct column thread_columns[] = {
-    NAME_COLUMN("The thread"),
-    RANK_AND_PID,
-    {"tid", "tid", UNIT_ID, "Its id", MERGE_KEY, MEMBER(tid)},
-    {"count", NULL, UNIT_COUNT, "How many short threads the row sums", MERGE_SUM, MEMBER(threads)},
-    {"idle", "idle", UNIT_FLAG, "Whether it is left out", MERGE_MAX, MEMBER(idle_threads), MARK},
-    {"life_ns", "life", UNIT_TIME, "How long it lived", MERGE_SUM, MEMBER(life_ns), ADDS},
-    {"total_ns", NULL, UNIT_TIME, "The same, or 0 if it is idle", MERGE_SUM, .at = 0},
-    SHARE,
-    MOSTLY(get_mostly),
-};
+static column_list thread_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The thread"),
+        RANK_AND_PID,
+        {"tid", "tid", UNIT_ID, "Its id", MERGE_KEY, MEMBER(tid)},
+        {"count", NULL, UNIT_COUNT, "How many short threads the row sums", MERGE_SUM,
+         MEMBER(threads)},
+        {"idle", "idle", UNIT_FLAG, "Whether it is left out", MERGE_MAX, MEMBER(idle_threads),
+         MARK},
+        {"life_ns", "life", UNIT_TIME, "How long it lived", MERGE_SUM, MEMBER(life_ns), ADDS},
+        {"total_ns", NULL, UNIT_TIME, "The same, or 0 if it is idle", MERGE_SUM, .at = 0},
+        SHARE,
+        MOSTLY(get_mostly),
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema threads_schema =
     TABLE("threads", "thread", "Each thread's time by state", thread_columns, struct member,
           .sort = "total_ns,life_ns", .total = "total_ns", .json = "by_thread", .tab = "Account");
 
-static const struct column wait_columns[] = {
-    PATH_COLUMN("The file or the lock, and then a function that waited for it"),
-    {"state", "state", UNIT_TEXT, "The state of those that waited", MERGE_FIRST,
-     .at = offsetof(struct awaited, state)},
-    TOTAL("How long they waited"),
-    SHARE,
-};
+static column_list wait_columns(struct arena *arena) {
+    struct column all[] = {
+        PATH_COLUMN("The file or the lock, and then a function that waited for it"),
+        {"state", "state", UNIT_TEXT, "The state of those that waited", MERGE_FIRST,
+         .at = offsetof(struct awaited, state)},
+        TOTAL("How long they waited"),
+        SHARE,
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema waits_schema =
     TABLE("waits", "wait", "The files and locks that threads waited for, with their callers",

@@ -58,18 +58,21 @@ static const char *label(const struct cursor *at) {
                              : NOT_SEEN;
 }
 
-static const struct column columns[] = {
-    {"kind", NULL, UNIT_TEXT, "Whether ranks waited, or threads", .flags = IDENTIFIES,
-     .get = get_kind},
-    {"ranks", "ranks", UNIT_TEXT, "The ranks that were waited for", CAUSE(ranks), RANGES},
-    {"threads", "threads", UNIT_TEXT, "The threads of their teams that were", CAUSE(threads),
-     RANGES | OPTIONAL},
-    {"path", NULL, UNIT_PATH, "The code that they were running", CAUSE(path), IDENTIFIES},
-    {"caused_ns", "others waited", UNIT_TIME, "The waiting that it caused", CAUSE(caused_ns), ADDS,
-     .estimate_at = offsetof(struct cause, estimated)},
-    {"estimated", NULL, UNIT_FLAG, "Whether that is an estimate, as it always is",
-     CAUSE(estimated)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"kind", NULL, UNIT_TEXT, "Whether ranks waited, or threads", .flags = IDENTIFIES,
+         .get = get_kind},
+        {"ranks", "ranks", UNIT_TEXT, "The ranks that were waited for", CAUSE(ranks), RANGES},
+        {"threads", "threads", UNIT_TEXT, "The threads of their teams that were", CAUSE(threads),
+         RANGES | OPTIONAL},
+        {"path", NULL, UNIT_PATH, "The code that they were running", CAUSE(path), IDENTIFIES},
+        {"caused_ns", "others waited", UNIT_TIME, "The waiting that it caused", CAUSE(caused_ns),
+         ADDS, .estimate_at = offsetof(struct cause, estimated)},
+        {"estimated", NULL, UNIT_FLAG, "Whether that is an estimate, as it always is",
+         CAUSE(estimated)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(
     "wait_causes", "cause", "The code that ranks and threads waited for", columns, struct cause,

@@ -31,28 +31,37 @@ struct state {
 
 #define DESCRIBED(field) .at = offsetof(struct description, field)
 
-static const struct column columns[] = {
-    {"program", "program", UNIT_TEXT, "The program with most of the time", DESCRIBED(program)},
-    {"ranks", "ranks", UNIT_COUNT, "The ranks that have data", DESCRIBED(ranks)},
-    {"threads", "threads", UNIT_COUNT, "The threads that work in each", DESCRIBED(threads)},
-    {"nodes", "nodes", UNIT_COUNT, "The machines that they ran on", DESCRIBED(nodes)},
-    {"cpus", "CPU", UNIT_LIST, "Those machines' processors", DESCRIBED(cpus), NULL_IF_EMPTY},
-    {"mpi", "MPI", UNIT_LIST, "The MPI library", DESCRIBED(mpi), NULL_IF_EMPTY},
-    {"compilers", "compilers", UNIT_LIST, "Those that the programs' files name",
-     DESCRIBED(compilers), NULL_IF_EMPTY},
-    {"meta", "labels", UNIT_LIST, "The run's labels", DESCRIBED(labels), PAIRS},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"program", "program", UNIT_TEXT, "The program with most of the time", DESCRIBED(program)},
+        {"ranks", "ranks", UNIT_COUNT, "The ranks that have data", DESCRIBED(ranks)},
+        {"threads", "threads", UNIT_COUNT, "The threads that work in each", DESCRIBED(threads)},
+        {"nodes", "nodes", UNIT_COUNT, "The machines that they ran on", DESCRIBED(nodes)},
+        {"cpus", "CPU", UNIT_LIST, "Those machines' processors", DESCRIBED(cpus), NULL_IF_EMPTY},
+        {"mpi", "MPI", UNIT_LIST, "The MPI library", DESCRIBED(mpi), NULL_IF_EMPTY},
+        {"compilers", "compilers", UNIT_LIST, "Those that the programs' files name",
+         DESCRIBED(compilers), NULL_IF_EMPTY},
+        {"meta", "labels", UNIT_LIST, "The run's labels", DESCRIBED(labels), PAIRS},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema =
     TABLE("description", "description", "What was run, and where", columns, struct description,
           .single = true, .json_top = "description", .tab = "Summary");
 
-static const struct column label_columns[] = {
-    {.merge = MERGE_MAX, .at = offsetof(struct labelled, precedence)},
-    {.unit = UNIT_TEXT, .merge = MERGE_WITH_MAX, .at = offsetof(struct labelled, value)},
-};
+static column_list label_columns(struct arena *arena) {
+    struct column all[] = {
+        {.merge = MERGE_MAX, .at = offsetof(struct labelled, precedence)},
+        {.unit = UNIT_TEXT, .merge = MERGE_WITH_MAX, .at = offsetof(struct labelled, value)},
+    };
+    return COLUMNS(arena, all);
+}
 
-static const struct column fact_columns[] = {{.unit = UNIT_ID, .merge = MERGE_KEY, .at = 0}};
+static column_list fact_columns(struct arena *arena) {
+    struct column all[] = {{.unit = UNIT_ID, .merge = MERGE_KEY, .at = 0}};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema labels_schema =
     TABLE(NULL, "label", NULL, label_columns, struct labelled, .choice.by_name = true);

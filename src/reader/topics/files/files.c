@@ -36,29 +36,34 @@ static GETTER(get_ranks) {
                          : NULL);
 }
 
-static const struct column columns[] = {
-    {"path", NULL, UNIT_TEXT, "The file, or with a last slash others of that folder",
-     .flags = IDENTIFIES, .get = get_name},
-    {"total_ns", "time", UNIT_TIME, "The time in all its calls", MERGE_SUM, ROW(total_ns), ADDS},
-    CALLS("reads", "reads", "Calls that read it", IO_READ, SPARSE),
-    {"read_bytes", "read", UNIT_BYTES, "Their bytes", MERGE_SUM, ROW(bytes[IO_READ]),
-     ADDS | SPARSE},
-    CALLS("writes", "writes", "Calls that wrote it", IO_WRITE, SPARSE),
-    {"write_bytes", "written", UNIT_BYTES, "Their bytes", MERGE_SUM, ROW(bytes[IO_WRITE]),
-     ADDS | SPARSE},
-    {"bandwidth", "bandwidth", UNIT_BYTE_RATE,
-     "Those bytes, over the time of reads, writes and syncs", .flags = MINOR, .get = get_bandwidth},
-    CALLS("opens", "opens", "How often it was opened", IO_OPEN, SPARSE | MINOR),
-    CALLS("syncs", "syncs", "Calls such as fsync", IO_SYNC, SPARSE | MINOR),
-    CALLS("seeks", "seeks", "Calls of lseek", IO_SEEK, SPARSE | MINOR),
-    CALLS("metadata_calls", "other", "Calls such as stat, close and unlink", IO_METADATA,
-          SPARSE | MINOR),
-    {"rank_count", NULL, UNIT_COUNT, "How many ranks used it", MERGE_SUM, ROW(rank_count)},
-    {"ranks", "ranks", UNIT_TEXT, "Those ranks", .flags = RANGES | OPTIONAL, .get = get_ranks},
-    {.merge = MERGE_MAX, ROW(most_written)},
-    {.merge = MERGE_WITH_MAX, ROW(writer)},
-    {.merge = MERGE_WITH_MAX, ROW(writer_ns)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"path", NULL, UNIT_TEXT, "The file, or with a last slash others of that folder",
+         .flags = IDENTIFIES, .get = get_name},
+        {"total_ns", "time", UNIT_TIME, "The time in all its calls", MERGE_SUM, ROW(total_ns),
+         ADDS},
+        CALLS("reads", "reads", "Calls that read it", IO_READ, SPARSE),
+        {"read_bytes", "read", UNIT_BYTES, "Their bytes", MERGE_SUM, ROW(bytes[IO_READ]),
+         ADDS | SPARSE},
+        CALLS("writes", "writes", "Calls that wrote it", IO_WRITE, SPARSE),
+        {"write_bytes", "written", UNIT_BYTES, "Their bytes", MERGE_SUM, ROW(bytes[IO_WRITE]),
+         ADDS | SPARSE},
+        {"bandwidth", "bandwidth", UNIT_BYTE_RATE,
+         "Those bytes, over the time of reads, writes and syncs", .flags = MINOR,
+         .get = get_bandwidth},
+        CALLS("opens", "opens", "How often it was opened", IO_OPEN, SPARSE | MINOR),
+        CALLS("syncs", "syncs", "Calls such as fsync", IO_SYNC, SPARSE | MINOR),
+        CALLS("seeks", "seeks", "Calls of lseek", IO_SEEK, SPARSE | MINOR),
+        CALLS("metadata_calls", "other", "Calls such as stat, close and unlink", IO_METADATA,
+              SPARSE | MINOR),
+        {"rank_count", NULL, UNIT_COUNT, "How many ranks used it", MERGE_SUM, ROW(rank_count)},
+        {"ranks", "ranks", UNIT_TEXT, "Those ranks", .flags = RANGES | OPTIONAL, .get = get_ranks},
+        {.merge = MERGE_MAX, ROW(most_written)},
+        {.merge = MERGE_WITH_MAX, ROW(writer)},
+        {.merge = MERGE_WITH_MAX, ROW(writer_ns)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema =
     TABLE("files", "file", "Each file's calls, bytes and time", columns, struct file_row,

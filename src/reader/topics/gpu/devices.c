@@ -37,32 +37,40 @@ const char *gpu_named(const struct table *devices, const struct device *device) 
                : arena_format(arena, "GPU %" PRId64 " on %s", device->id, host);
 }
 
-static const struct column device_columns[] = {
-    {"id", "id", UNIT_ID, "The number that CUDA gives it, or the lowest", MERGE_MIN, DEVICE(id)},
-    {"host", "host", UNIT_TEXT, "Its machine", MERGE_KEY, DEVICE(host)},
-    {"uuid", NULL, UNIT_TEXT, "Its UUID", MERGE_FIRST, DEVICE(uuid), IDENTIFIES},
-    {"model", "model", UNIT_TEXT, "Its make", MERGE_FIRST, DEVICE(model), MINOR},
-    {"ranks", "ranks", UNIT_TEXT, "The ranks that used it", DEVICE(ranks), RANGES},
-    {"processes", "processes", UNIT_COUNT, "The processes that used it", MERGE_SUM,
-     DEVICE(processes)},
-    {"busy_ns", "busy", UNIT_TIME, "Their time with work running", MERGE_SUM, DEVICE(busy_ns)},
-    {"idle_ns", "idle", UNIT_TIME, "The rest, from first work to last", MERGE_SUM, DEVICE(idle_ns)},
-    {.merge = MERGE_MIN, DEVICE(first_ns)},
-    {.merge = MERGE_MAX, DEVICE(last_ns)},
-    {.merge = MERGE_SUM, DEVICE(cut_short)},
-};
+static column_list device_columns(struct arena *arena) {
+    struct column all[] = {
+        {"id", "id", UNIT_ID, "The number that CUDA gives it, or the lowest", MERGE_MIN,
+         DEVICE(id)},
+        {"host", "host", UNIT_TEXT, "Its machine", MERGE_KEY, DEVICE(host)},
+        {"uuid", NULL, UNIT_TEXT, "Its UUID", MERGE_FIRST, DEVICE(uuid), IDENTIFIES},
+        {"model", "model", UNIT_TEXT, "Its make", MERGE_FIRST, DEVICE(model), MINOR},
+        {"ranks", "ranks", UNIT_TEXT, "The ranks that used it", DEVICE(ranks), RANGES},
+        {"processes", "processes", UNIT_COUNT, "The processes that used it", MERGE_SUM,
+         DEVICE(processes)},
+        {"busy_ns", "busy", UNIT_TIME, "Their time with work running", MERGE_SUM, DEVICE(busy_ns)},
+        {"idle_ns", "idle", UNIT_TIME, "The rest, from first work to last", MERGE_SUM,
+         DEVICE(idle_ns)},
+        {.merge = MERGE_MIN, DEVICE(first_ns)},
+        {.merge = MERGE_MAX, DEVICE(last_ns)},
+        {.merge = MERGE_SUM, DEVICE(cut_short)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema devices_schema =
     TABLE("gpu_devices", "device", "How busy each GPU was", device_columns, struct device,
           .sort = "host,id", .total = "busy_ns", .json = "gpu.devices");
 
-static const struct column user_columns[] = {
-    NAME_COLUMN("The GPU's UUID, or else its number"),
-    {"rank", "rank", UNIT_ID, "The rank", MERGE_KEY, USER(rank)},
-    {"host", "host", UNIT_TEXT, "Their machine", MERGE_KEY, USER(host)},
-    {"id", "id", UNIT_ID, "The number that CUDA gives it there", MERGE_MIN, USER(id)},
-    {"busy_ns", "busy", UNIT_TIME, "Its time with that rank's work", MERGE_SUM, USER(busy_ns)},
-};
+static column_list user_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The GPU's UUID, or else its number"),
+        {"rank", "rank", UNIT_ID, "The rank", MERGE_KEY, USER(rank)},
+        {"host", "host", UNIT_TEXT, "Their machine", MERGE_KEY, USER(host)},
+        {"id", "id", UNIT_ID, "The number that CUDA gives it there", MERGE_MIN, USER(id)},
+        {"busy_ns", "busy", UNIT_TIME, "Its time with that rank's work", MERGE_SUM, USER(busy_ns)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema users_schema =
     TABLE("gpu_ranks", "device", "The GPUs of each rank", user_columns, struct user, .sort = "rank",

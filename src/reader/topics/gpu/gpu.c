@@ -42,28 +42,31 @@ static enum paint paint(const struct cursor *at) {
     return is_region(at) ? PAINT_NONE : PAINT_BAR;
 }
 
-static const struct column work_columns[] = {
-    {"path", NULL, UNIT_PATH, "The region that launched it", .flags = IDENTIFIES | ALSO_TOP,
-     .get = get_regions},
-    {"kind", NULL, UNIT_TEXT, "kernel, copy or memset, or else region", MERGE_KEY, WORK(kind)},
-    NAME_COLUMN("Its name"),
-    {"calls", "calls", UNIT_COUNT, "How often it ran", MERGE_SUM, WORK(calls), SPARSE},
-    {"graph_calls", NULL, UNIT_COUNT, "Those that were nodes of a graph", MERGE_SUM,
-     WORK(graph_calls)},
-    {"untimed_calls", NULL, UNIT_COUNT, "Those with no time", MERGE_SUM, WORK(untimed_calls)},
-    {"mean_ns", "mean", UNIT_TIME, "The time of one", .flags = NO_JSON | SPARSE | MINOR,
-     .formula = "total / (calls - untimed_calls)"},
-    {"min_ns", NULL, UNIT_TIME, "The shortest", MERGE_MIN, WORK(min_ns)},
-    {"max_ns", NULL, UNIT_TIME, "The longest", MERGE_MAX, WORK(max_ns)},
-    {"total_ns", "GPU time", UNIT_TIME, "Time on the GPU, with children", MERGE_SUM, WORK(total_ns),
-     ALSO_TOP | ADDS},
-    {"share", "share", UNIT_PERCENT, "That, of all the work", WORK(total_ns), NO_JSON | ADDS,
-     .get = get_share},
-    {"bytes", "bytes", UNIT_BYTES, "What it copied or set", MERGE_SUM, WORK(bytes), SPARSE},
-    /* The last factor is missing if a call has no time, and otherwise 1. */
-    {"rate", "rate", UNIT_BYTE_RATE, "That, for each second", .flags = NO_JSON | SPARSE | MINOR,
-     .formula = "bytes / total / max(1 - untimed_calls, 0)"},
-};
+static column_list work_columns(struct arena *arena) {
+    struct column all[] = {
+        {"path", NULL, UNIT_PATH, "The region that launched it", .flags = IDENTIFIES | ALSO_TOP,
+         .get = get_regions},
+        {"kind", NULL, UNIT_TEXT, "kernel, copy or memset, or else region", MERGE_KEY, WORK(kind)},
+        NAME_COLUMN("Its name"),
+        {"calls", "calls", UNIT_COUNT, "How often it ran", MERGE_SUM, WORK(calls), SPARSE},
+        {"graph_calls", NULL, UNIT_COUNT, "Those that were nodes of a graph", MERGE_SUM,
+         WORK(graph_calls)},
+        {"untimed_calls", NULL, UNIT_COUNT, "Those with no time", MERGE_SUM, WORK(untimed_calls)},
+        {"mean_ns", "mean", UNIT_TIME, "The time of one", .flags = NO_JSON | SPARSE | MINOR,
+         .formula = "total / (calls - untimed_calls)"},
+        {"min_ns", NULL, UNIT_TIME, "The shortest", MERGE_MIN, WORK(min_ns)},
+        {"max_ns", NULL, UNIT_TIME, "The longest", MERGE_MAX, WORK(max_ns)},
+        {"total_ns", "GPU time", UNIT_TIME, "Time on the GPU, with children", MERGE_SUM,
+         WORK(total_ns), ALSO_TOP | ADDS},
+        {"share", "share", UNIT_PERCENT, "That, of all the work", WORK(total_ns), NO_JSON | ADDS,
+         .get = get_share},
+        {"bytes", "bytes", UNIT_BYTES, "What it copied or set", MERGE_SUM, WORK(bytes), SPARSE},
+        /* The last factor is missing if a call has no time, and otherwise 1. */
+        {"rate", "rate", UNIT_BYTE_RATE, "That, for each second", .flags = NO_JSON | SPARSE | MINOR,
+         .formula = "bytes / total / max(1 - untimed_calls, 0)"},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema work_schema = TABLE(
     "gpu", "gpu", "GPU work, under the regions that launched it", work_columns, struct gpu_work,
@@ -71,11 +74,14 @@ static const struct schema work_schema = TABLE(
     .by_region = true, .json = "gpu.work", .tab = "GPU", .is_other = is_region,
     .json_other = "gpu.regions", .title = "region and GPU work", .shown = ALL_ROWS, .paint = paint);
 
-static const struct column target_columns[] = {
-    NAME_COLUMN("The kernel"),
-    {"count", "times sampled", UNIT_COUNT, "Its launches that had a phase", MERGE_SUM, .at = 0,
-     ADDS},
-};
+static column_list target_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The kernel"),
+        {"count", "times sampled", UNIT_COUNT, "Its launches that had a phase", MERGE_SUM, .at = 0,
+         ADDS},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema targets_schema = TABLE(
     "gpu_targets", "target kernel", "The kernels that were sampled by name", target_columns,

@@ -42,13 +42,16 @@ struct sampled {
 #define SAMPLES                                                                                    \
     COLUMN("samples", "samples", UNIT_COUNT, "Samples, each of one warp", MERGE_SUM, .at = 0, ADDS)
 
-static const struct column stall_columns[] = {
-    NAME_COLUMN("What the warp was doing"),
-    SAMPLES,
-    {"not_issued_samples", "none issued", UNIT_COUNT, "Those in whose cycle no warp issued",
-     MERGE_SUM, .at = offsetof(struct stall, not_issued)},
-    ORDER_COLUMN(.at = offsetof(struct stall, order)),
-};
+static column_list stall_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("What the warp was doing"),
+        SAMPLES,
+        {"not_issued_samples", "none issued", UNIT_COUNT, "Those in whose cycle no warp issued",
+         MERGE_SUM, .at = offsetof(struct stall, not_issued)},
+        ORDER_COLUMN(.at = offsetof(struct stall, order)),
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema stalls_schema =
     TABLE("stalls", "reason", "The stall reasons of each", stall_columns, struct stall,
@@ -100,51 +103,61 @@ static const char *phase_label(const struct cursor *at) {
                .holds = &stalls_schema),                                                           \
         ORDER_COLUMN(SAMPLED(order))
 
-static const struct column line_columns[] = {
-    {"file", NULL, UNIT_TEXT, "The source file", .flags = IDENTIFIES, .get = get_name},
-    {"line", NULL, UNIT_ID, "The line there", .flags = IDENTIFIES, .get = get_place, 1},
-    {"offset", NULL, UNIT_ID, "With no file, the instruction", .flags = IDENTIFIES,
-     .get = get_place},
-    {"place", .unit = UNIT_ID, .merge = MERGE_KEY, SAMPLED(place), NO_DATA},
-    SAMPLES,
-    SHARE,
-    STALLS};
+static column_list line_columns(struct arena *arena) {
+    struct column all[] = {
+        {"file", NULL, UNIT_TEXT, "The source file", .flags = IDENTIFIES, .get = get_name},
+        {"line", NULL, UNIT_ID, "The line there", .flags = IDENTIFIES, .get = get_place, 1},
+        {"offset", NULL, UNIT_ID, "With no file, the instruction", .flags = IDENTIFIES,
+         .get = get_place},
+        {"place", .unit = UNIT_ID, .merge = MERGE_KEY, SAMPLED(place), NO_DATA},
+        SAMPLES,
+        SHARE,
+        STALLS};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema lines_schema =
     TABLE("lines", "line", "The sampled lines of each GPU function", line_columns, struct sampled,
           .sort = "samples,order,place", .total = "samples", .shown = 3, .fold = 10000,
           .label = line_label);
 
-static const struct column function_columns[] = {
-    NAME_COLUMN("The function"),
-    SAMPLES,
-    SHARE,
-    STALLS,
-    {"lines", "", UNIT_TABLE, "Its lines", MERGE_SUM, SAMPLED(parts), .holds = &lines_schema}};
+static column_list function_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The function"),
+        SAMPLES,
+        SHARE,
+        STALLS,
+        {"lines", "", UNIT_TABLE, "Its lines", MERGE_SUM, SAMPLED(parts), .holds = &lines_schema}};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema functions_schema =
     TABLE("functions", "function", "The sampled GPU functions of each phase", function_columns,
           struct sampled, .sort = "samples", .total = "samples", .shown = 5, .fold = 10000);
 
-static const struct column phase_columns[] = {
-    NAME_COLUMN("The phase, or none"),
-    SAMPLES,
-    {"duration_ns", NULL, UNIT_TIME, "How long it was open", SAMPLED(duration_ns), NO_JSON},
-    {NULL, "per ms", UNIT_COUNT, .flags = SPARSE | MINOR, .formula = "samples / (1000 * duration)"},
-    {"dropped_samples", "dropped", UNIT_COUNT, "Those that the GPU dropped", MERGE_SUM,
-     SAMPLED(dropped), SPARSE},
-    {"non_user_samples", "in CUDA", UNIT_COUNT, "Those in CUDA's own kernels", MERGE_SUM,
-     SAMPLED(non_user), SPARSE},
-    {"overflows", "overflows", UNIT_COUNT, "Full buffers, each of which lost more", MERGE_SUM,
-     SAMPLED(overflows), SPARSE},
-    {NULL, "share", UNIT_PERCENT, .flags = SPARSE, .formula = "0"}, /* For the rows inside. */
-    STALLS,
-    {"functions", "", UNIT_TABLE, "Its functions", MERGE_SUM, SAMPLED(parts),
-     .holds = &functions_schema},
-    {"period_cycles", NULL, UNIT_COUNT, .merge = MERGE_MAX, SAMPLED(period_cycles), ONLY_TOP},
-    /* This keeps the group there even with no reasons. */
-    {"", NULL, UNIT_TEXT, .flags = ONLY_TOP | OPTIONAL, "stall_reasons", .get = get_name},
-};
+static column_list phase_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The phase, or none"),
+        SAMPLES,
+        {"duration_ns", NULL, UNIT_TIME, "How long it was open", SAMPLED(duration_ns), NO_JSON},
+        {NULL, "per ms", UNIT_COUNT, .flags = SPARSE | MINOR,
+         .formula = "samples / (1000 * duration)"},
+        {"dropped_samples", "dropped", UNIT_COUNT, "Those that the GPU dropped", MERGE_SUM,
+         SAMPLED(dropped), SPARSE},
+        {"non_user_samples", "in CUDA", UNIT_COUNT, "Those in CUDA's own kernels", MERGE_SUM,
+         SAMPLED(non_user), SPARSE},
+        {"overflows", "overflows", UNIT_COUNT, "Full buffers, each of which lost more", MERGE_SUM,
+         SAMPLED(overflows), SPARSE},
+        {NULL, "share", UNIT_PERCENT, .flags = SPARSE, .formula = "0"}, /* For the rows inside. */
+        STALLS,
+        {"functions", "", UNIT_TABLE, "Its functions", MERGE_SUM, SAMPLED(parts),
+         .holds = &functions_schema},
+        {"period_cycles", NULL, UNIT_COUNT, .merge = MERGE_MAX, SAMPLED(period_cycles), ONLY_TOP},
+        /* This keeps the group there even with no reasons. */
+        {"", NULL, UNIT_TEXT, .flags = ONLY_TOP | OPTIONAL, "stall_reasons", .get = get_name},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema phases_schema =
     TABLE("gpu_samples", "phase", "GPU samples, by phase", phase_columns, struct sampled,

@@ -17,14 +17,18 @@ struct peak {
 
 #define PEAK(field) .at = offsetof(struct peak, field)
 
-static const struct column columns[] = {
-    {"peak_bytes", "peak", UNIT_BYTES, "The most that one process held", MERGE_MAX, PEAK(bytes)},
-    {"rank", "rank", UNIT_ID, "That process's rank", MERGE_WITH_MAX, PEAK(rank)},
-    {"pid", "pid", UNIT_ID, "That process", MERGE_WITH_MAX, PEAK(pid)},
-    {"path", "in", UNIT_PATH, "The region in which it got there", MERGE_WITH_MAX, PEAK(path)},
-    {"peak_resident_bytes", "resident", UNIT_BYTES, "The largest resident size of that process",
-     MERGE_WITH_MAX, PEAK(resident)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"peak_bytes", "peak", UNIT_BYTES, "The most that one process held", MERGE_MAX,
+         PEAK(bytes)},
+        {"rank", "rank", UNIT_ID, "That process's rank", MERGE_WITH_MAX, PEAK(rank)},
+        {"pid", "pid", UNIT_ID, "That process", MERGE_WITH_MAX, PEAK(pid)},
+        {"path", "in", UNIT_PATH, "The region in which it got there", MERGE_WITH_MAX, PEAK(path)},
+        {"peak_resident_bytes", "resident", UNIT_BYTES, "The largest resident size of that process",
+         MERGE_WITH_MAX, PEAK(resident)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema =
     TABLE("heap", "heap", "The largest heap of any process", columns, struct peak,

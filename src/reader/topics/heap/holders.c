@@ -29,18 +29,21 @@ static const char *label(const struct cursor *at) {
                        LONGEST_PATH, 0);
 }
 
-static const struct column columns[] = {
-    {"path", NULL, UNIT_PATH, "The path that asked for the memory", HOLDER(path), IDENTIFIES},
-    {"peak_bytes", "at the peak", UNIT_BYTES, "What it held at each process's peak",
-     HOLDER(held.peak_bytes), ADDS},
-    {"share", "share", UNIT_PERCENT, "That, in percent", HOLDER(held.peak_bytes), ADDS,
-     .get = get_share},
-    {"live_bytes", "at the end", UNIT_BYTES, "What it had not freed", HOLDER(held.live_bytes),
-     ADDS},
-    {"allocated_bytes", "allocated", UNIT_BYTES, "All that it asked for",
-     HOLDER(held.allocated_bytes), ADDS | MINOR},
-    {"blocks", "blocks", UNIT_COUNT, "In how many blocks", HOLDER(held.blocks), ADDS | MINOR},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"path", NULL, UNIT_PATH, "The path that asked for the memory", HOLDER(path), IDENTIFIES},
+        {"peak_bytes", "at the peak", UNIT_BYTES, "What it held at each process's peak",
+         HOLDER(held.peak_bytes), ADDS},
+        {"share", "share", UNIT_PERCENT, "That, in percent", HOLDER(held.peak_bytes), ADDS,
+         .get = get_share},
+        {"live_bytes", "at the end", UNIT_BYTES, "What it had not freed", HOLDER(held.live_bytes),
+         ADDS},
+        {"allocated_bytes", "allocated", UNIT_BYTES, "All that it asked for",
+         HOLDER(held.allocated_bytes), ADDS | MINOR},
+        {"blocks", "blocks", UNIT_COUNT, "In how many blocks", HOLDER(held.blocks), ADDS | MINOR},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(
     "holders", "holder", "The paths that hold the heap, from samples", columns, struct holder,

@@ -39,21 +39,26 @@ static GETTER(get_main_path) {
     return cell_text(path_joined(at->table->schema->arena, bin->path, LONGEST_PATH, WIDEST_NAME));
 }
 
-static const struct column columns[] = {
-    {"bin_ns", NULL, UNIT_TIME, "The length of each bin", BIN(start_ns), ONLY_TOP | NO_CSV},
-    {"start_ns", NULL, UNIT_MOMENT, "When the bin begins", BIN(start_ns), IDENTIFIES},
-    {"total_ns", NULL, UNIT_TIME, "The working threads' time in it", BIN(states.total_ns)},
-    {"resident_bytes", "resident", UNIT_BYTES, "The sum of the processes' largest sizes",
-     BIN(gauges[GAUGE_RESIDENT])},
-    {"read_bytes", "read", UNIT_BYTES, "From files, pipes and terminals", BIN(gauges[GAUGE_READ]),
-     SPARSE | MINOR},
-    {"write_bytes", "written", UNIT_BYTES, "To those", BIN(gauges[GAUGE_WRITTEN]), SPARSE | MINOR},
-    {"mpi_bytes", "MPI", UNIT_BYTES, "In MPI's calls", BIN(gauges[GAUGE_MPI]), SPARSE | MINOR},
-    {"mostly", "mostly", UNIT_TEXT, "The state that has most of it", .flags = ESCAPED,
-     .get = get_mostly},
-    {"path", NULL, UNIT_PATH, "The path with the most time of its own", BIN(path), NULL_IF_EMPTY},
-    {NULL, "in", UNIT_TEXT, .flags = ESCAPED, .get = get_main_path},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"bin_ns", NULL, UNIT_TIME, "The length of each bin", BIN(start_ns), ONLY_TOP | NO_CSV},
+        {"start_ns", NULL, UNIT_MOMENT, "When the bin begins", BIN(start_ns), IDENTIFIES},
+        {"total_ns", NULL, UNIT_TIME, "The working threads' time in it", BIN(states.total_ns)},
+        {"resident_bytes", "resident", UNIT_BYTES, "The sum of the processes' largest sizes",
+         BIN(gauges[GAUGE_RESIDENT])},
+        {"read_bytes", "read", UNIT_BYTES, "From files, pipes and terminals",
+         BIN(gauges[GAUGE_READ]), SPARSE | MINOR},
+        {"write_bytes", "written", UNIT_BYTES, "To those", BIN(gauges[GAUGE_WRITTEN]),
+         SPARSE | MINOR},
+        {"mpi_bytes", "MPI", UNIT_BYTES, "In MPI's calls", BIN(gauges[GAUGE_MPI]), SPARSE | MINOR},
+        {"mostly", "mostly", UNIT_TEXT, "The state that has most of it", .flags = ESCAPED,
+         .get = get_mostly},
+        {"path", NULL, UNIT_PATH, "The path with the most time of its own", BIN(path),
+         NULL_IF_EMPTY},
+        {NULL, "in", UNIT_TEXT, .flags = ESCAPED, .get = get_main_path},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(
     "history", "bin", "The run over time", columns, struct bin, .total = "total_ns", .unique = true,

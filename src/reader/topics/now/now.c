@@ -21,16 +21,19 @@ static enum paint paint(const struct cursor *at) {
     return ((const struct thread_stack *)at->record)->working ? PAINT_NONE : PAINT_DIM;
 }
 
-static const struct column columns[] = {
-    {"path", NULL, UNIT_PATH, "The functions, from the outermost", STACK(path), IDENTIFIES},
-    {"lines", NULL, UNIT_LIST, "The file and line of each, where known", STACK(lines)},
-    {"state", "state", UNIT_TEXT, "What the threads are doing", STACK(state)},
-    {"for_ns", "for", UNIT_TIME, "How long all have been at it, if they wait", STACK(for_ns)},
-    {"threads", "threads", UNIT_COUNT, "How many they are", STACK(threads), ADDS},
-    {"working_threads", NULL, UNIT_COUNT, "Those that are not idle helpers", STACK(working)},
-    {"ranks", "ranks", UNIT_TEXT, "Their ranks", STACK(ranks), RANGES},
-    {"detail", NULL, UNIT_TEXT, "What the first of them waits for", STACK(detail), ESCAPED},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"path", NULL, UNIT_PATH, "The functions, from the outermost", STACK(path), IDENTIFIES},
+        {"lines", NULL, UNIT_LIST, "The file and line of each, where known", STACK(lines)},
+        {"state", "state", UNIT_TEXT, "What the threads are doing", STACK(state)},
+        {"for_ns", "for", UNIT_TIME, "How long all have been at it, if they wait", STACK(for_ns)},
+        {"threads", "threads", UNIT_COUNT, "How many they are", STACK(threads), ADDS},
+        {"working_threads", NULL, UNIT_COUNT, "Those that are not idle helpers", STACK(working)},
+        {"ranks", "ranks", UNIT_TEXT, "Their ranks", STACK(ranks), RANGES},
+        {"detail", NULL, UNIT_TEXT, "What the first of them waits for", STACK(detail), ESCAPED},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(
     "thread_stacks", "stack", "Where the threads were when the data ended", columns,

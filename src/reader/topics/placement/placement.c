@@ -25,22 +25,26 @@ struct place {
 
 #define PLACE(field) .at = offsetof(struct place, field)
 
-static const struct column columns[] = {
-    NAME_COLUMN("The thread"),
-    {"rank", "rank", UNIT_ID, "Its rank", PLACE(rank), IDENTIFIES},
-    {"pid", NULL, UNIT_ID, "Its process id", PLACE(pid), IDENTIFIES},
-    {"tid", "tid", UNIT_ID, "Its id", PLACE(tid), IDENTIFIES},
-    {"host", "host", UNIT_TEXT, "Its machine", PLACE(host), MINOR},
-    {"allowed_cpus", "allowed", UNIT_TEXT, "The CPUs that it may run on", PLACE(allowed), RANGES},
-    {"cpu", "cpu", UNIT_ID, "The one that it was last seen on", PLACE(cpu)},
-    {"core", "core", UNIT_ID, "The lowest CPU of that core", PLACE(core), MINOR},
-    {"numa_node", "node", UNIT_ID, "Its NUMA node", PLACE(numa_node)},
-    {"migrations", "migrations", UNIT_COUNT, "Its moves to another CPU", PLACE(migrations)},
-    {"cpu_ns", "on a CPU", UNIT_TIME, "Its time on a CPU", PLACE(cpu_ns), ADDS},
-    {"ready_ns", "CPU wait", UNIT_TIME, "Its time waiting for one", PLACE(ready_ns), ADDS},
-    {"cpu_quota", "quota", UNIT_NUMBER, "The CPUs' worth of time that its cgroup may use",
-     PLACE(quota), REAL | OPTIONAL, .format = "%.2f"},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The thread"),
+        {"rank", "rank", UNIT_ID, "Its rank", PLACE(rank), IDENTIFIES},
+        {"pid", NULL, UNIT_ID, "Its process id", PLACE(pid), IDENTIFIES},
+        {"tid", "tid", UNIT_ID, "Its id", PLACE(tid), IDENTIFIES},
+        {"host", "host", UNIT_TEXT, "Its machine", PLACE(host), MINOR},
+        {"allowed_cpus", "allowed", UNIT_TEXT, "The CPUs that it may run on", PLACE(allowed),
+         RANGES},
+        {"cpu", "cpu", UNIT_ID, "The one that it was last seen on", PLACE(cpu)},
+        {"core", "core", UNIT_ID, "The lowest CPU of that core", PLACE(core), MINOR},
+        {"numa_node", "node", UNIT_ID, "Its NUMA node", PLACE(numa_node)},
+        {"migrations", "migrations", UNIT_COUNT, "Its moves to another CPU", PLACE(migrations)},
+        {"cpu_ns", "on a CPU", UNIT_TIME, "Its time on a CPU", PLACE(cpu_ns), ADDS},
+        {"ready_ns", "CPU wait", UNIT_TIME, "Its time waiting for one", PLACE(ready_ns), ADDS},
+        {"cpu_quota", "quota", UNIT_NUMBER, "The CPUs' worth of time that its cgroup may use",
+         PLACE(quota), REAL | OPTIONAL, .format = "%.2f"},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema = TABLE(
     "placement", "thread", "Where each working thread ran", columns, struct place,

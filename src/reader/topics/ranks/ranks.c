@@ -29,34 +29,39 @@ static GETTER(get_busy) {
                          .whole = timed ? rank->useful_ns : rank->region_ns};
 }
 
-static const struct column rank_columns[] = {
-    {"rank", NULL, UNIT_ID, "The rank", RANK(rank), IDENTIFIES},
-    {"busy_ns", "in regions", UNIT_TIME, "Its time outside MPI, or without MPI in regions",
-     .flags = NO_JSON | BAR, .get = get_busy},
-    {"time_in_regions_ns", NULL, UNIT_TIME, "Its time in regions", RANK(region_ns),
-     .estimate_at = offsetof(struct rank, region_estimated)},
-    {"time_in_regions_estimated", NULL, UNIT_FLAG, "Whether that is an estimate",
-     RANK(region_estimated)},
-    {"runtime_ns", NULL, UNIT_TIME, "From MPI_Init to MPI_Finalize", RANK(runtime_ns), OPTIONAL},
-    {"mpi_ns", "in MPI", UNIT_TIME, "The part of that in MPI", RANK(mpi_ns), OPTIONAL, OF_MPI},
-    {"useful_ns", NULL, UNIT_TIME, "The rest", RANK(useful_ns), OPTIONAL, OF_MPI},
-    {"mpi_estimated", NULL, UNIT_FLAG, "Whether those are estimates", RANK(mpi_estimated),
-     OPTIONAL},
-    {"mpi_share", "share", UNIT_PERCENT, "Its time in MPI, of its runtime",
-     .flags = NO_JSON | OPTIONAL, .formula = "100 * mpi / runtime"},
-    {"send_count", NULL, UNIT_COUNT, "The messages that it sent", RANK(send_count), OPTIONAL},
-    {"send_bytes", "sent", UNIT_BYTES, "Their size", RANK(send_bytes), OPTIONAL | MINOR},
-    {"recv_count", NULL, UNIT_COUNT, "The messages that it received", RANK(recv_count), OPTIONAL},
-    {"recv_bytes", NULL, UNIT_BYTES, "Their size", RANK(recv_bytes), OPTIONAL},
-    {"peak_resident_bytes", "peak memory", UNIT_BYTES, "Of its largest process",
-     RANK(peak_resident)},
-    {"host", "host", UNIT_TEXT, "Where it ran", RANK(host), MINOR},
-    {.unit = UNIT_ID, .merge = RANK(world_rank)},
-    {.merge = RANK(team.threads)},
-    {.merge = RANK(team.runtime_ns)},
-    {.merge = RANK(team.parallel_ns)},
-    {.merge = RANK(team.useful_ns)},
-};
+static column_list rank_columns(struct arena *arena) {
+    struct column all[] = {
+        {"rank", NULL, UNIT_ID, "The rank", RANK(rank), IDENTIFIES},
+        {"busy_ns", "in regions", UNIT_TIME, "Its time outside MPI, or without MPI in regions",
+         .flags = NO_JSON | BAR, .get = get_busy},
+        {"time_in_regions_ns", NULL, UNIT_TIME, "Its time in regions", RANK(region_ns),
+         .estimate_at = offsetof(struct rank, region_estimated)},
+        {"time_in_regions_estimated", NULL, UNIT_FLAG, "Whether that is an estimate",
+         RANK(region_estimated)},
+        {"runtime_ns", NULL, UNIT_TIME, "From MPI_Init to MPI_Finalize", RANK(runtime_ns),
+         OPTIONAL},
+        {"mpi_ns", "in MPI", UNIT_TIME, "The part of that in MPI", RANK(mpi_ns), OPTIONAL, OF_MPI},
+        {"useful_ns", NULL, UNIT_TIME, "The rest", RANK(useful_ns), OPTIONAL, OF_MPI},
+        {"mpi_estimated", NULL, UNIT_FLAG, "Whether those are estimates", RANK(mpi_estimated),
+         OPTIONAL},
+        {"mpi_share", "share", UNIT_PERCENT, "Its time in MPI, of its runtime",
+         .flags = NO_JSON | OPTIONAL, .formula = "100 * mpi / runtime"},
+        {"send_count", NULL, UNIT_COUNT, "The messages that it sent", RANK(send_count), OPTIONAL},
+        {"send_bytes", "sent", UNIT_BYTES, "Their size", RANK(send_bytes), OPTIONAL | MINOR},
+        {"recv_count", NULL, UNIT_COUNT, "The messages that it received", RANK(recv_count),
+         OPTIONAL},
+        {"recv_bytes", NULL, UNIT_BYTES, "Their size", RANK(recv_bytes), OPTIONAL},
+        {"peak_resident_bytes", "peak memory", UNIT_BYTES, "Of its largest process",
+         RANK(peak_resident)},
+        {"host", "host", UNIT_TEXT, "Where it ran", RANK(host), MINOR},
+        {.unit = UNIT_ID, .merge = RANK(world_rank)},
+        {.merge = RANK(team.threads)},
+        {.merge = RANK(team.runtime_ns)},
+        {.merge = RANK(team.parallel_ns)},
+        {.merge = RANK(team.useful_ns)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema ranks_schema =
     TABLE("ranks", "rank", "Each rank's time, traffic and memory", rank_columns, struct rank,
@@ -72,13 +77,16 @@ static GETTER(get_left_out) {
     return cell_whole(((const struct pair *)at->top)->from - (int64_t)at->table->rows.count + 1);
 }
 
-static const struct column pair_columns[] = {
-    {"from", NULL, UNIT_ID, "The sender", MERGE_SUM, PAIR(from), IDENTIFIES},
-    {"to", NULL, UNIT_ID, "The receiver", MERGE_SUM, PAIR(to), IDENTIFIES},
-    {"count", "messages", UNIT_COUNT, "The messages", MERGE_SUM, PAIR(count), ALSO_TOP | ADDS},
-    {"bytes", "bytes", UNIT_BYTES, "Their size", MERGE_SUM, PAIR(bytes), ALSO_TOP | ADDS},
-    {"pairs_left_out", NULL, UNIT_COUNT, .flags = ONLY_TOP, .get = get_left_out},
-};
+static column_list pair_columns(struct arena *arena) {
+    struct column all[] = {
+        {"from", NULL, UNIT_ID, "The sender", MERGE_SUM, PAIR(from), IDENTIFIES},
+        {"to", NULL, UNIT_ID, "The receiver", MERGE_SUM, PAIR(to), IDENTIFIES},
+        {"count", "messages", UNIT_COUNT, "The messages", MERGE_SUM, PAIR(count), ALSO_TOP | ADDS},
+        {"bytes", "bytes", UNIT_BYTES, "Their size", MERGE_SUM, PAIR(bytes), ALSO_TOP | ADDS},
+        {"pairs_left_out", NULL, UNIT_COUNT, .flags = ONLY_TOP, .get = get_left_out},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema traffic_schema = TABLE(
     "traffic", "pair", "The point-to-point messages between pairs of ranks", pair_columns,
@@ -86,42 +94,50 @@ static const struct schema traffic_schema = TABLE(
     .compared = COMPARED_UNJUDGED, .unique = true, .most = MOST_PAIRS, .json = "traffic.pairs",
     .tab = "Ranks", .json_top = "traffic", .shown = 4, .label = pair_label);
 
-static const struct column balance_columns[] = {
-    {"ranks", NULL, UNIT_COUNT, "The ranks that made MPI calls", BALANCE(ranks)},
-    {"busiest_rank", NULL, UNIT_ID, "The one with the most time outside MPI", BALANCE(busiest)},
-    {"nearly_as_busy", NULL, UNIT_COUNT, "How many more come close to it", BALANCE(rivals)},
-    {"runtime_ns", NULL, UNIT_TIME, "The longest runtime", BALANCE(runtime_ns)},
-    {"useful_max_ns", NULL, UNIT_TIME, "The most time outside MPI", BALANCE(useful_max_ns)},
-    {"useful_avg_ns", NULL, UNIT_TIME, "The average of those", BALANCE(useful_avg_ns), REAL},
-    {"load_balance", NULL, UNIT_PERCENT, "The average, of the most", BALANCE(load_balance), REAL},
-    {"comm_efficiency", NULL, UNIT_PERCENT, "The most, of the runtime", BALANCE(comm_efficiency),
-     REAL},
-    {"parallel_efficiency", NULL, UNIT_PERCENT, "The part of all threads' time that was useful",
-     BALANCE(parallel_efficiency), REAL},
-    {"mpi_share", NULL, UNIT_PERCENT, "Time in MPI, of the runtimes", BALANCE(mpi_share), REAL},
-    {"threads", NULL, UNIT_COUNT, "The ranks' OpenMP threads", BALANCE(threads), OPTIONAL},
-    {"mpi_efficiency", NULL, UNIT_PERCENT, "Their time outside MPI, of the runtime",
-     BALANCE(mpi_efficiency), REAL | OPTIONAL},
-    {"openmp_efficiency", NULL, UNIT_PERCENT, "The useful part of that: the next two's product",
-     BALANCE(openmp_efficiency), REAL | OPTIONAL},
-    {"serial_efficiency", NULL, UNIT_PERCENT, "What is left after idling outside constructs",
-     BALANCE(serial_efficiency), REAL | OPTIONAL},
-    {"construct_efficiency", NULL, UNIT_PERCENT, "What is left of that after waiting inside them",
-     BALANCE(construct_efficiency), REAL | OPTIONAL},
-    {"estimated", NULL, UNIT_FLAG, "Whether these are estimates", BALANCE(estimated)},
-};
+static column_list balance_columns(struct arena *arena) {
+    struct column all[] = {
+        {"ranks", NULL, UNIT_COUNT, "The ranks that made MPI calls", BALANCE(ranks)},
+        {"busiest_rank", NULL, UNIT_ID, "The one with the most time outside MPI", BALANCE(busiest)},
+        {"nearly_as_busy", NULL, UNIT_COUNT, "How many more come close to it", BALANCE(rivals)},
+        {"runtime_ns", NULL, UNIT_TIME, "The longest runtime", BALANCE(runtime_ns)},
+        {"useful_max_ns", NULL, UNIT_TIME, "The most time outside MPI", BALANCE(useful_max_ns)},
+        {"useful_avg_ns", NULL, UNIT_TIME, "The average of those", BALANCE(useful_avg_ns), REAL},
+        {"load_balance", NULL, UNIT_PERCENT, "The average, of the most", BALANCE(load_balance),
+         REAL},
+        {"comm_efficiency", NULL, UNIT_PERCENT, "The most, of the runtime",
+         BALANCE(comm_efficiency), REAL},
+        {"parallel_efficiency", NULL, UNIT_PERCENT, "The part of all threads' time that was useful",
+         BALANCE(parallel_efficiency), REAL},
+        {"mpi_share", NULL, UNIT_PERCENT, "Time in MPI, of the runtimes", BALANCE(mpi_share), REAL},
+        {"threads", NULL, UNIT_COUNT, "The ranks' OpenMP threads", BALANCE(threads), OPTIONAL},
+        {"mpi_efficiency", NULL, UNIT_PERCENT, "Their time outside MPI, of the runtime",
+         BALANCE(mpi_efficiency), REAL | OPTIONAL},
+        {"openmp_efficiency", NULL, UNIT_PERCENT, "The useful part of that: the next two's product",
+         BALANCE(openmp_efficiency), REAL | OPTIONAL},
+        {"serial_efficiency", NULL, UNIT_PERCENT, "What is left after idling outside constructs",
+         BALANCE(serial_efficiency), REAL | OPTIONAL},
+        {"construct_efficiency", NULL, UNIT_PERCENT,
+         "What is left of that after waiting inside them", BALANCE(construct_efficiency),
+         REAL | OPTIONAL},
+        {"estimated", NULL, UNIT_FLAG, "Whether these are estimates", BALANCE(estimated)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema balance_schema =
     TABLE("balance", "balance", "How well the ranks share the work", balance_columns,
           struct balance, .total = "runtime_ns", .single = true, .json_top = "balance");
 
-static const struct column excess_columns[] = {
-    {"rank", NULL, UNIT_ID, "The rank that is slowest there", EXCESS(rank)},
-    {"path", NULL, UNIT_PATH, "The row", EXCESS(path)},
-    {"self_ns", NULL, UNIT_TIME, "That rank's self time", EXCESS(self_ns), REAL},
-    {"self_avg_ns", NULL, UNIT_TIME, "The average rank's", EXCESS(self_avg_ns), REAL},
-    {"estimated", NULL, UNIT_FLAG, "Whether those are estimates", EXCESS(estimated)},
-};
+static column_list excess_columns(struct arena *arena) {
+    struct column all[] = {
+        {"rank", NULL, UNIT_ID, "The rank that is slowest there", EXCESS(rank)},
+        {"path", NULL, UNIT_PATH, "The row", EXCESS(path)},
+        {"self_ns", NULL, UNIT_TIME, "That rank's self time", EXCESS(self_ns), REAL},
+        {"self_avg_ns", NULL, UNIT_TIME, "The average rank's", EXCESS(self_avg_ns), REAL},
+        {"estimated", NULL, UNIT_FLAG, "Whether those are estimates", EXCESS(estimated)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static struct table *add_excess(struct report *report, const char *name, const char *help) {
     return report_add(report,

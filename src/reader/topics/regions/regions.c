@@ -6,14 +6,17 @@
 
 #define THREAD(field) .at = offsetof(struct thread_row, field)
 
-static const struct column thread_columns[] = {
-    {"rank", "rank", UNIT_ID, "The thread's rank", THREAD(rank), IDENTIFIES},
-    {"pid", "pid", UNIT_ID, "Its process", THREAD(pid), IDENTIFIES},
-    {"tid", "tid", UNIT_ID, "Its id", THREAD(tid), IDENTIFIES},
-    NAME_COLUMN("Its name"),
-    {"count", "count", UNIT_COUNT, "How many threads used its tree in turn", THREAD(count)},
-    {"regions", NULL, UNIT_TABLE, "Its regions", THREAD(regions), .holds = &regions_schema},
-};
+static column_list thread_columns(struct arena *arena) {
+    struct column all[] = {
+        {"rank", "rank", UNIT_ID, "The thread's rank", THREAD(rank), IDENTIFIES},
+        {"pid", "pid", UNIT_ID, "Its process", THREAD(pid), IDENTIFIES},
+        {"tid", "tid", UNIT_ID, "Its id", THREAD(tid), IDENTIFIES},
+        NAME_COLUMN("Its name"),
+        {"count", "count", UNIT_COUNT, "How many threads used its tree in turn", THREAD(count)},
+        {"regions", NULL, UNIT_TABLE, "Its regions", THREAD(regions), .holds = &regions_schema},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema threads_schema =
     TABLE("per_thread", "thread", "The threads that had regions", thread_columns, struct thread_row,

@@ -41,34 +41,41 @@ static GETTER(get_budget) {
 
 #define BUDGET(figure) .at = (figure), .group = "budget", .get = get_budget
 
-static const struct column run_columns[] = {
-    {"ranks", NULL, UNIT_COUNT, "The ranks that have data", RUN(ranks), .get = get_size},
-    {"job_ranks", NULL, UNIT_COUNT, "Those that were launched", RUN(job_ranks), .get = get_size},
-    {"processes", NULL, UNIT_COUNT, "Those with no file too", MERGE_SUM, RUN(processes)},
-    {"clock", NULL, UNIT_TEXT, "The clock that timed the regions", .get = get_clock},
-    {"wall_ns", NULL, UNIT_TIME, "The elapsed time", MERGE_MAX, RUN(wall_ns)},
-    {"overhead_ns", NULL, UNIT_TIME, "What timing the calls cost", MERGE_SUM, RUN(cost_ns), REAL},
-    {"share", NULL, UNIT_PERCENT, "The overhead budget", BUDGET(BUDGET_SHARE),
-     .flags = HEADS_GROUP},
-    {"calls", NULL, UNIT_COUNT, "The calls of regions", MERGE_SUM, RUN(calls), .group = "budget"},
-    {"timed_calls", NULL, UNIT_COUNT, "Those that were timed", BUDGET(BUDGET_TIMED)},
-    {"counting_ns", NULL, UNIT_TIME, "What counting alone cost", MERGE_SUM, RUN(budget.counting_ns),
-     REAL, "budget"},
-    {"counting_share", NULL, UNIT_PERCENT, "That, of its threads' time", BUDGET(BUDGET_COUNTING)},
-    {"exceeded", NULL, UNIT_FLAG, "Whether that is over budget", BUDGET(BUDGET_EXCEEDED)},
-    {.merge = MERGE_MIN, RUN(complete)},
-    {.merge = MERGE_SUM, RUN(threads)},
-    {.merge = MERGE_SUM, RUN(samples)},
-    {.merge = MERGE_SUM, RUN(interruptions)},
-    {.merge = MERGE_SUM, RUN(readings_ns), REAL},
-    {.merge = MERGE_SUM, RUN(cpu.user_ns)},
-    {.merge = MERGE_SUM, RUN(cpu.system_ns)},
-    {.merge = MERGE_SUM, RUN(cpu.lived_ns)},
-    {.merge = MERGE_MAX, RUN(budget.share)},
-    {.merge = MERGE_SUM, RUN(budget.estimates)},
-    {.merge = MERGE_SUM, RUN(budget.untimed_calls)},
-    {.merge = MERGE_SUM, RUN(budget.threads_ns), REAL},
-};
+static column_list run_columns(struct arena *arena) {
+    struct column all[] = {
+        {"ranks", NULL, UNIT_COUNT, "The ranks that have data", RUN(ranks), .get = get_size},
+        {"job_ranks", NULL, UNIT_COUNT, "Those that were launched", RUN(job_ranks),
+         .get = get_size},
+        {"processes", NULL, UNIT_COUNT, "Those with no file too", MERGE_SUM, RUN(processes)},
+        {"clock", NULL, UNIT_TEXT, "The clock that timed the regions", .get = get_clock},
+        {"wall_ns", NULL, UNIT_TIME, "The elapsed time", MERGE_MAX, RUN(wall_ns)},
+        {"overhead_ns", NULL, UNIT_TIME, "What timing the calls cost", MERGE_SUM, RUN(cost_ns),
+         REAL},
+        {"share", NULL, UNIT_PERCENT, "The overhead budget", BUDGET(BUDGET_SHARE),
+         .flags = HEADS_GROUP},
+        {"calls", NULL, UNIT_COUNT, "The calls of regions", MERGE_SUM, RUN(calls),
+         .group = "budget"},
+        {"timed_calls", NULL, UNIT_COUNT, "Those that were timed", BUDGET(BUDGET_TIMED)},
+        {"counting_ns", NULL, UNIT_TIME, "What counting alone cost", MERGE_SUM,
+         RUN(budget.counting_ns), REAL, "budget"},
+        {"counting_share", NULL, UNIT_PERCENT, "That, of its threads' time",
+         BUDGET(BUDGET_COUNTING)},
+        {"exceeded", NULL, UNIT_FLAG, "Whether that is over budget", BUDGET(BUDGET_EXCEEDED)},
+        {.merge = MERGE_MIN, RUN(complete)},
+        {.merge = MERGE_SUM, RUN(threads)},
+        {.merge = MERGE_SUM, RUN(samples)},
+        {.merge = MERGE_SUM, RUN(interruptions)},
+        {.merge = MERGE_SUM, RUN(readings_ns), REAL},
+        {.merge = MERGE_SUM, RUN(cpu.user_ns)},
+        {.merge = MERGE_SUM, RUN(cpu.system_ns)},
+        {.merge = MERGE_SUM, RUN(cpu.lived_ns)},
+        {.merge = MERGE_MAX, RUN(budget.share)},
+        {.merge = MERGE_SUM, RUN(budget.estimates)},
+        {.merge = MERGE_SUM, RUN(budget.untimed_calls)},
+        {.merge = MERGE_SUM, RUN(budget.threads_ns), REAL},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const char *run_label(const struct cursor *at) {
     (void)at;
@@ -89,13 +96,16 @@ struct stop {
 
 #define STOP(field) .at = offsetof(struct stop, field)
 
-static const struct column stop_columns[] = {
-    {"rank", "rank", UNIT_ID, "The thread's rank", STOP(rank), IDENTIFIES},
-    {"pid", "pid", UNIT_ID, "Its process", STOP(pid), IDENTIFIES},
-    {"tid", "tid", UNIT_ID, "Its id", STOP(tid), IDENTIFIES},
-    {"thread", NULL, UNIT_TEXT, "Its name", .flags = IDENTIFIES, .get = get_name},
-    {"path", "was in", UNIT_PATH, "The regions that were open", STOP(path)},
-};
+static column_list stop_columns(struct arena *arena) {
+    struct column all[] = {
+        {"rank", "rank", UNIT_ID, "The thread's rank", STOP(rank), IDENTIFIES},
+        {"pid", "pid", UNIT_ID, "Its process", STOP(pid), IDENTIFIES},
+        {"tid", "tid", UNIT_ID, "Its id", STOP(tid), IDENTIFIES},
+        {"thread", NULL, UNIT_TEXT, "Its name", .flags = IDENTIFIES, .get = get_name},
+        {"path", "was in", UNIT_PATH, "The regions that were open", STOP(path)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema stop_schema =
     TABLE("open_at", "thread", "The threads that were inside a region when the data ended",
@@ -106,10 +116,13 @@ struct range {
     int64_t last;
 };
 
-static const struct column range_columns[] = {
-    {"first", "first", UNIT_ID, "The first rank of the range", .at = 0, IDENTIFIES},
-    {"last", "last", UNIT_ID, "Its last", .at = offsetof(struct range, last), IDENTIFIES},
-};
+static column_list range_columns(struct arena *arena) {
+    struct column all[] = {
+        {"first", "first", UNIT_ID, "The first rank of the range", .at = 0, IDENTIFIES},
+        {"last", "last", UNIT_ID, "Its last", .at = offsetof(struct range, last), IDENTIFIES},
+    };
+    return COLUMNS(arena, all);
+}
 
 static void add_ranges(struct report *report, const char *name, const char *help,
                        const rank_ranges *ranges) {

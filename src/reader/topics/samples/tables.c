@@ -22,27 +22,35 @@
     COLUMN("per_ms", "per ms", UNIT_NUMBER, "Samples for each millisecond",                        \
            .flags = NO_JSON | MINOR, .formula = "samples / (1000 * duration)")
 
-static const struct column summary_columns[] = {
-    SAMPLES("samples", "How many were taken"),
-    {"partial_stacks", NULL, UNIT_COUNT, "Those with a cut stack", MERGE_SUM, SAMPLING(partial)},
-    {"period_ns", NULL, UNIT_TIME, "What one stands for", MERGE_MAX, SAMPLING(period_ns)},
-    {"sampled_ns", NULL, UNIT_TIME, "What all stand for", MERGE_SUM, SAMPLING(sampled_ns)},
-    {"user_ns", NULL, UNIT_TIME, "The threads' time in user code", SAMPLING(user_ns)},
-    {"system_ns", NULL, UNIT_TIME, "In the kernel", SAMPLING(system_ns)},
-    {"waiting_ns", NULL, UNIT_TIME, "On no CPU", SAMPLING(waiting_ns)},
-    {"timer_only", NULL, UNIT_FLAG, "Whether perf_event was refused", MERGE_MAX,
-     SAMPLING(timer_only)},
-    {"unsampled_ns", NULL, UNIT_TIME, "CPU time with no samples", SAMPLING(unsampled_ns), OPTIONAL},
-    {.merge = MERGE_MAX, SAMPLING(whole_run)},
-};
+static column_list summary_columns(struct arena *arena) {
+    struct column all[] = {
+        SAMPLES("samples", "How many were taken"),
+        {"partial_stacks", NULL, UNIT_COUNT, "Those with a cut stack", MERGE_SUM,
+         SAMPLING(partial)},
+        {"period_ns", NULL, UNIT_TIME, "What one stands for", MERGE_MAX, SAMPLING(period_ns)},
+        {"sampled_ns", NULL, UNIT_TIME, "What all stand for", MERGE_SUM, SAMPLING(sampled_ns)},
+        {"user_ns", NULL, UNIT_TIME, "The threads' time in user code", SAMPLING(user_ns)},
+        {"system_ns", NULL, UNIT_TIME, "In the kernel", SAMPLING(system_ns)},
+        {"waiting_ns", NULL, UNIT_TIME, "On no CPU", SAMPLING(waiting_ns)},
+        {"timer_only", NULL, UNIT_FLAG, "Whether perf_event was refused", MERGE_MAX,
+         SAMPLING(timer_only)},
+        {"unsampled_ns", NULL, UNIT_TIME, "CPU time with no samples", SAMPLING(unsampled_ns),
+         OPTIONAL},
+        {.merge = MERGE_MAX, SAMPLING(whole_run)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema summary_schema =
     TABLE("sampling", "sampling", "How much was sampled, and how the threads spent their time",
           summary_columns, struct sampling, .total = "sampled_ns", .single = true,
           .json_top = "sampling");
 
-static const struct column caller_columns[] = {
-    NAME_COLUMN("The caller"), SAMPLES("samples", "The samples under its calls"), SHARE};
+static column_list caller_columns(struct arena *arena) {
+    struct column all[] = {NAME_COLUMN("The caller"),
+                           SAMPLES("samples", "The samples under its calls"), SHARE};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema callers_schema =
     TABLE("callers", "caller", "The callers of each sampled function", caller_columns,
@@ -68,21 +76,24 @@ static GETTER(get_self_share) {
                                 (double)((const struct figures *)at->top)->total_ns));
 }
 
-static const struct column function_columns[] = {
-    NAME_COLUMN("The function"),
-    {"self_samples", NULL, UNIT_COUNT, "Samples in its own code", FIGURE(self_samples)},
-    {"total_samples", NULL, UNIT_COUNT, "Samples with it on the stack", FIGURE(samples)},
-    {"self_ns", "self", UNIT_TIME, "What the first stand for", FIGURE(self_ns),
-     NO_JSON | ADDS | MINOR},
-    {"total_ns", NULL, UNIT_TIME, "What the second stand for", FIGURE(total_ns), NO_JSON},
-    {"self_share", "share", UNIT_PERCENT, "Self time, in percent", .flags = NO_JSON | ADDS,
-     .get = get_self_share},
-    {"share", "with callees", UNIT_PERCENT, "Total time, of the same", FIGURE(total_ns), NO_JSON,
-     .get = get_share},
-    {NULL, "called from", UNIT_TEXT, .flags = ESCAPED | MINOR, .get = get_main_caller},
-    {"callers", NULL, UNIT_TABLE, "Its callers", MERGE_SUM,
-     .at = offsetof(struct function, callers), .holds = &callers_schema},
-};
+static column_list function_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The function"),
+        {"self_samples", NULL, UNIT_COUNT, "Samples in its own code", FIGURE(self_samples)},
+        {"total_samples", NULL, UNIT_COUNT, "Samples with it on the stack", FIGURE(samples)},
+        {"self_ns", "self", UNIT_TIME, "What the first stand for", FIGURE(self_ns),
+         NO_JSON | ADDS | MINOR},
+        {"total_ns", NULL, UNIT_TIME, "What the second stand for", FIGURE(total_ns), NO_JSON},
+        {"self_share", "share", UNIT_PERCENT, "Self time, in percent", .flags = NO_JSON | ADDS,
+         .get = get_self_share},
+        {"share", "with callees", UNIT_PERCENT, "Total time, of the same", FIGURE(total_ns),
+         NO_JSON, .get = get_share},
+        {NULL, "called from", UNIT_TEXT, .flags = ESCAPED | MINOR, .get = get_main_caller},
+        {"callers", NULL, UNIT_TABLE, "Its callers", MERGE_SUM,
+         .at = offsetof(struct function, callers), .holds = &callers_schema},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema functions_schema =
     TABLE("functions", "function", "The sampled functions", function_columns, struct function,
@@ -90,15 +101,19 @@ static const struct schema functions_schema =
           .count = "self_samples", .compared = COMPARED_SAMPLED, .json = "functions", .shown = 12,
           .fold = 500, .fold_by = "self_ns");
 
-static const struct column stack_columns[] = {
-    PATH_COLUMN("The open regions, and then the functions from the outermost down"),
-    NAME_COLUMN("The last of those"),
-    {"samples", "samples", UNIT_COUNT, "Samples here and below", FIGURE(samples), ADDS},
-    {"total_ns", "total", UNIT_TIME, "What they stand for", FIGURE(total_ns), ADDS},
-    {"share", "share", UNIT_PERCENT, "That, in percent", FIGURE(total_ns), ADDS, .get = get_share},
-    {"self_samples", NULL, UNIT_COUNT, "Samples here alone", FIGURE(self_samples)},
-    {"self_ns", "self", UNIT_TIME, "What those stand for", FIGURE(self_ns)},
-};
+static column_list stack_columns(struct arena *arena) {
+    struct column all[] = {
+        PATH_COLUMN("The open regions, and then the functions from the outermost down"),
+        NAME_COLUMN("The last of those"),
+        {"samples", "samples", UNIT_COUNT, "Samples here and below", FIGURE(samples), ADDS},
+        {"total_ns", "total", UNIT_TIME, "What they stand for", FIGURE(total_ns), ADDS},
+        {"share", "share", UNIT_PERCENT, "That, in percent", FIGURE(total_ns), ADDS,
+         .get = get_share},
+        {"self_samples", NULL, UNIT_COUNT, "Samples here alone", FIGURE(self_samples)},
+        {"self_ns", "self", UNIT_TIME, "What those stand for", FIGURE(self_ns)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema stacks_schema = TABLE(
     "stacks", "frame", "The sampled call stacks, under their regions", stack_columns, struct timed,
@@ -110,13 +125,16 @@ static const char *line_label(const struct cursor *at) {
                         line->line, line->function);
 }
 
-static const struct column line_columns[] = {
-    {"function", NULL, UNIT_TEXT, "The function that it is in", MERGE_KEY, LINE(function)},
-    {"file", NULL, UNIT_TEXT, "The source file", MERGE_KEY, LINE(file)},
-    {"line", NULL, UNIT_ID, "Its number there", MERGE_KEY, LINE(line)},
-    SAMPLES("samples", "Samples in its own code"),
-    SHARE,
-};
+static column_list line_columns(struct arena *arena) {
+    struct column all[] = {
+        {"function", NULL, UNIT_TEXT, "The function that it is in", MERGE_KEY, LINE(function)},
+        {"file", NULL, UNIT_TEXT, "The source file", MERGE_KEY, LINE(file)},
+        {"line", NULL, UNIT_ID, "Its number there", MERGE_KEY, LINE(line)},
+        SAMPLES("samples", "Samples in its own code"),
+        SHARE,
+    };
+    return COLUMNS(arena, all);
+}
 
 #define LINES(help, most)                                                                          \
     TABLE("lines", "line", help, line_columns, struct source_line, .sort = "samples",              \
@@ -126,13 +144,17 @@ static const struct column line_columns[] = {
 static const struct schema lines_schema = LINES("The sampled source lines", 5);
 static const struct schema set_lines_schema = LINES("The sampled source lines of each", 2);
 
-static const struct column set_function_columns[] = {
-    NAME_COLUMN("The function"),
-    SAMPLES("self_samples", "Samples in its own code"),
-    SHARE,
-    {"total_samples", NULL, UNIT_COUNT, "With it on the stack", MERGE_SUM, COUNTED(total_samples)},
-    ORDER_COLUMN(COUNTED(order)),
-};
+static column_list set_function_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The function"),
+        SAMPLES("self_samples", "Samples in its own code"),
+        SHARE,
+        {"total_samples", NULL, UNIT_COUNT, "With it on the stack", MERGE_SUM,
+         COUNTED(total_samples)},
+        ORDER_COLUMN(COUNTED(order)),
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema set_functions_schema = TABLE(
     "functions", "function", "The sampled functions of each", set_function_columns, struct counted,
@@ -146,38 +168,47 @@ static const struct schema set_functions_schema = TABLE(
         COLUMN("lines", "", UNIT_TABLE, "Its lines", MERGE_SUM, SET(lines),                        \
                .holds = &set_lines_schema)
 
-static const struct column region_columns[] = {
-    NAME_COLUMN("The region"), SAMPLES("samples", "The samples in which it was innermost"),
-    SET_COLUMNS};
+static column_list region_columns(struct arena *arena) {
+    struct column all[] = {NAME_COLUMN("The region"),
+                           SAMPLES("samples", "The samples in which it was innermost"),
+                           SET_COLUMNS};
+    return COLUMNS(arena, all);
+}
 
 static const struct schema sampled_regions_schema =
     TABLE("sampled_regions", "region", "The samples of each region's own code", region_columns,
           struct sample_set, .sort = "samples", .total = "samples", .json = "sampled_regions",
           .title = "samples in region", .shown = 5, .fold = 20000);
 
-static const struct column phase_columns[] = {
-    NAME_COLUMN("The phase"),
-    {"count", "times", UNIT_COUNT, "How often it was open", MERGE_SUM, SET(count), ADDS},
-    {"open", "open", UNIT_FLAG, "Whether it still is", MERGE_MAX, SET(open), MARK},
-    {"duration_ns", "time", UNIT_TIME, "For how long", MERGE_SUM, SET(duration_ns), ADDS},
-    PER_MS,
-    SAMPLES("samples", "The samples taken meanwhile"),
-    SET_COLUMNS,
-};
+static column_list phase_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The phase"),
+        {"count", "times", UNIT_COUNT, "How often it was open", MERGE_SUM, SET(count), ADDS},
+        {"open", "open", UNIT_FLAG, "Whether it still is", MERGE_MAX, SET(open), MARK},
+        {"duration_ns", "time", UNIT_TIME, "For how long", MERGE_SUM, SET(duration_ns), ADDS},
+        PER_MS,
+        SAMPLES("samples", "The samples taken meanwhile"),
+        SET_COLUMNS,
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema phases_schema = TABLE(
     "phases", "phase", "The sampling phases, merged by name", phase_columns, struct sample_set,
     .total = "duration_ns", .count = "count", .json = "phases", .shown = 20);
 
-static const struct column instance_columns[] = {
-    NAME_COLUMN("The phase"),
-    {"pid", NULL, UNIT_ID, "Its process", RUN(pid)},
-    {"open", "open", UNIT_FLAG, "Whether it is still open", RUN(open), MARK},
-    {"start_ns", "start", UNIT_MOMENT, "When it began", RUN(start_ns)},
-    {"duration_ns", "time", UNIT_TIME, "How long it lasted", RUN(duration_ns), ADDS},
-    SAMPLES("samples", "The samples taken meanwhile"),
-    PER_MS,
-};
+static column_list instance_columns(struct arena *arena) {
+    struct column all[] = {
+        NAME_COLUMN("The phase"),
+        {"pid", NULL, UNIT_ID, "Its process", RUN(pid)},
+        {"open", "open", UNIT_FLAG, "Whether it is still open", RUN(open), MARK},
+        {"start_ns", "start", UNIT_MOMENT, "When it began", RUN(start_ns)},
+        {"duration_ns", "time", UNIT_TIME, "How long it lasted", RUN(duration_ns), ADDS},
+        SAMPLES("samples", "The samples taken meanwhile"),
+        PER_MS,
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema instances_schema =
     TABLE("phase_instances", "phase", "The sampling phases, one by one", instance_columns,

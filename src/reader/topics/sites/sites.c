@@ -42,34 +42,37 @@ static GETTER(get_transfer) {
     return cell;
 }
 
-static const struct column columns[] = {
-    {"call", NULL, UNIT_TEXT, "The MPI function", .flags = IDENTIFIES, .get = get_name},
-    {"function", NULL, UNIT_TEXT, "The function that calls it", MERGE_KEY, SITE(function)},
-    {"file", NULL, UNIT_TEXT, "The source file of the call", MERGE_KEY, SITE(file)},
-    {"line", NULL, UNIT_ID, "Its line", MERGE_KEY, SITE(line)},
-    {.merge = MERGE_KEY, SITE(address)},
-    {"calls", "calls", UNIT_COUNT, "Finished calls", MERGE_SUM, SITE(calls), ADDS},
-    {"bytes", "bytes", UNIT_BYTES, "What they counted", MERGE_SUM, SITE(bytes), ADDS | MINOR},
-    {"total_ns", "time", UNIT_TIME, "Their time", MERGE_SUM, SITE(total_ns), ADDS, TIMED_PART},
-    {"wait_ns", "waiting", UNIT_TIME, "The part spent waiting for other ranks", SITE(wait_ns), ADDS,
-     WAITING_PART},
-    {"late_sender_ns", NULL, UNIT_TIME, "Of that, for a message to be sent",
-     SITE(waits_ns[AWAITS_SENDER]), WAITING_PART},
-    {"late_receiver_ns", NULL, UNIT_TIME, "Of that, for a message to be received",
-     SITE(waits_ns[AWAITS_RECEIVER]), WAITING_PART},
-    {"collective_wait_ns", NULL, UNIT_TIME, "Of that, for the others to enter a collective",
-     SITE(waits_ns[AWAITS_COLLECTIVE]), WAITING_PART},
-    {"transfer_ns", "transfer", UNIT_TIME, "The part spent moving data, and on MPI's own work",
-     .flags = ADDS, WAITING_PART, .get = get_transfer},
-    {"io_ns", "I/O", UNIT_TIME, "The part spent on MPI-IO", MERGE_SUM, SITE(io_ns), ADDS | SPARSE,
-     TIMED_PART},
-    {"waits_for", "waits for", UNIT_TEXT, "The ranks that it mostly waits for", SITE(waits_for),
-     RANGES | SPARSE},
-    {"estimated", NULL, UNIT_FLAG, "Whether a budget left calls untimed", MERGE_BITS,
-     SITE(estimated)},
-    {"wait_estimated", NULL, UNIT_FLAG, "Whether the division is an estimate, as it always is",
-     SITE(wait_estimated)},
-};
+static column_list columns(struct arena *arena) {
+    struct column all[] = {
+        {"call", NULL, UNIT_TEXT, "The MPI function", .flags = IDENTIFIES, .get = get_name},
+        {"function", NULL, UNIT_TEXT, "The function that calls it", MERGE_KEY, SITE(function)},
+        {"file", NULL, UNIT_TEXT, "The source file of the call", MERGE_KEY, SITE(file)},
+        {"line", NULL, UNIT_ID, "Its line", MERGE_KEY, SITE(line)},
+        {.merge = MERGE_KEY, SITE(address)},
+        {"calls", "calls", UNIT_COUNT, "Finished calls", MERGE_SUM, SITE(calls), ADDS},
+        {"bytes", "bytes", UNIT_BYTES, "What they counted", MERGE_SUM, SITE(bytes), ADDS | MINOR},
+        {"total_ns", "time", UNIT_TIME, "Their time", MERGE_SUM, SITE(total_ns), ADDS, TIMED_PART},
+        {"wait_ns", "waiting", UNIT_TIME, "The part spent waiting for other ranks", SITE(wait_ns),
+         ADDS, WAITING_PART},
+        {"late_sender_ns", NULL, UNIT_TIME, "Of that, for a message to be sent",
+         SITE(waits_ns[AWAITS_SENDER]), WAITING_PART},
+        {"late_receiver_ns", NULL, UNIT_TIME, "Of that, for a message to be received",
+         SITE(waits_ns[AWAITS_RECEIVER]), WAITING_PART},
+        {"collective_wait_ns", NULL, UNIT_TIME, "Of that, for the others to enter a collective",
+         SITE(waits_ns[AWAITS_COLLECTIVE]), WAITING_PART},
+        {"transfer_ns", "transfer", UNIT_TIME, "The part spent moving data, and on MPI's own work",
+         .flags = ADDS, WAITING_PART, .get = get_transfer},
+        {"io_ns", "I/O", UNIT_TIME, "The part spent on MPI-IO", MERGE_SUM, SITE(io_ns),
+         ADDS | SPARSE, TIMED_PART},
+        {"waits_for", "waits for", UNIT_TEXT, "The ranks that it mostly waits for", SITE(waits_for),
+         RANGES | SPARSE},
+        {"estimated", NULL, UNIT_FLAG, "Whether a budget left calls untimed", MERGE_BITS,
+         SITE(estimated)},
+        {"wait_estimated", NULL, UNIT_FLAG, "Whether the division is an estimate, as it always is",
+         SITE(wait_estimated)},
+    };
+    return COLUMNS(arena, all);
+}
 
 static const struct schema schema =
     TABLE("mpi_sites", "site", "MPI's calls, by the place that makes them", columns,
