@@ -15,6 +15,7 @@
 
 enum {
     ACCOUNT_EVERY = 64,
+    LONGEST_USUAL_NS = 50000,
     LONGEST_REST_NS = 2000000,
     LEAST_READY_NS = 1000000,
     LEAST_HISTORY_NS = 16000000,
@@ -99,11 +100,9 @@ static void add_wait_for_cpu(struct sampled_thread *thread) {
     thread->ready_ns = 0;
 }
 
-static void take_sample(const void *data) {
-    const struct delivery *delivery = data;
+static void store_sample(const struct delivery *delivery, struct charge charge) {
     struct sampled_thread *thread = delivery->thread;
     const struct sample_source *source = &thread->source;
-    struct charge charge = source_take(&thread->source, delivery->info, delivery->context);
     thread->signals++;
     thread->ready_ns += charge.ready_ns;
     if (!(charge.here + charge.unplaced) || !recorder_start() || !process_has_data())
@@ -153,6 +152,20 @@ static void take_sample(const void *data) {
         thread->rest_until_ns = now_ns + MIN(now_ns - began_ns, LONGEST_REST_NS);
 }
 
+/* The CPU clock costs a system call, so it is read only if the thread may have been preempted. */
+static void take_sample(const void *data) {
+    const struct delivery *delivery = data;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    struct charge charge =
+        source_take(&delivery->thread->source, delivery->info, delivery->context);
+    store_sample(delivery, charge);
+    int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
+    if (took_ns > LONGEST_USUAL_NS)
+        took_ns = charge.cpu_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - charge.cpu_ns : 0;
+    if (process_header())
+        FETCH_ADD(process->store.header->sampler_ns, MAX(took_ns, 0));
+}
+
 static NOINLINE void on_sample(const siginfo_t *info, const ucontext_t *context) {
     /* ThreadSanitizer holds signals back, and delivers them in calls of libc whatever the mask. */
     if (signal_guard_is_held())
@@ -162,14 +175,10 @@ static NOINLINE void on_sample(const siginfo_t *info, const ucontext_t *context)
     struct sampled_thread *thread = sampler_self();
     if (thread && sampler_has_space(thread)) {
         struct delivery delivery = {thread, info, context};
-        int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         if (sampler_has_stacks())
             take_sample(&delivery);
         else
             sampler_on_own_stack(thread, take_sample, &delivery);
-        if (process_header())
-            FETCH_ADD(process->store.header->sampler_ns,
-                      clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
     }
     signal_guard_leave_handler(&guard);
 }

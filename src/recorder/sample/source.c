@@ -402,6 +402,7 @@ struct charge source_take(struct sample_source *source, const siginfo_t *info,
                                                          : take_overflow(source, &moment);
         charge.in_kernel = info->si_code == SI_TIMER && was_in_kernel(&moment, context);
         charge.ready_ns = moment.ready_ns;
+        charge.cpu_ns = moment.now_ns;
         source->fresh = false;
         if (had_event && (info->si_code == POLL_HUP || moment.now_ns > source->renewal_ns ||
                           source->mean_ns != wanted_period_ns())) {

@@ -68,6 +68,7 @@ struct charge {
     uint64_t here;     /* For the interrupted stack. */
     uint64_t unplaced; /* For time in the kernel whose stack is not known. */
     int64_t ready_ns;  /* Its wait for a CPU since the signal before, if that can be told. */
+    int64_t cpu_ns;    /* Its CPU clock at the signal, or 0 if the source is off. */
     bool in_kernel;    /* The first was spent there too. */
 };
 
