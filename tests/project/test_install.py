@@ -151,3 +151,13 @@ def test_man_pages_say_all_that_the_help_does(takt):
         for line in takt(name, "--help").stdout.removeprefix("usage:").splitlines():
             assert " ".join(line.split()).rstrip(".:") in page
     assert "Variable: TAKT_MAX_DEPTH" in words_of("takt-run")
+
+
+@unsanitized("a sanitizer adds tables of its own")
+def test_the_loader_has_few_pages_to_write_in_each_process(takt):
+    require("readelf")
+    if "clang" in takt.execute("readelf", "-p", ".comment", LIBRARY).stdout:
+        pytest.skip("clang turns the tables' columns back into constant arrays")
+    segments = takt.execute("readelf", "-lW", LIBRARY).stdout.splitlines()
+    relocated, = [line.split() for line in segments if "GNU_RELRO" in line]
+    assert int(relocated[5], 16) <= 12 * 4096

@@ -107,9 +107,10 @@ static void add_places(struct frame_cache *cache, const struct image_module *mod
     ARRAY_RESERVE(arena, cache->places, symbols->places.count);
     do {
         struct stack_frame *known = &cache->places.items[place];
-        if (!known->is_known)
+        if (!known->is_known) {
             *known = describe(symbols->profile, module, symbols->places.items[place].function);
-        known->place = place;
+            known->place = place;
+        }
         *ARRAY_PUSH(arena, stack->frames) = *known;
     } while (symbols->places.items[place++].inlined);
 }
