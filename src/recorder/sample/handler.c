@@ -160,8 +160,10 @@ static void take_sample(const void *data) {
         source_take(&delivery->thread->source, delivery->info, delivery->context);
     store_sample(delivery, charge);
     int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
-    if (took_ns > LONGEST_USUAL_NS)
+    if (took_ns > LONGEST_USUAL_NS) {
         took_ns = charge.cpu_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - charge.cpu_ns : 0;
+        source_ignore_sleeps(&delivery->thread->source);
+    }
     if (process_header())
         FETCH_ADD(process->store.header->sampler_ns, MAX(took_ns, 0));
 }

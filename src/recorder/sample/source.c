@@ -420,3 +420,7 @@ struct charge source_take(struct sample_source *source, const siginfo_t *info,
     lock_release(&source->lock);
     return charge;
 }
+
+void source_ignore_sleeps(struct sample_source *source) {
+    count_switches(&source->signal_sleeps);
+}

@@ -75,3 +75,7 @@ struct charge {
 /* Takes a signal, in the thread's own handler, and arranges the next. */
 struct charge source_take(struct sample_source *source, const siginfo_t *info,
                           const ucontext_t *context);
+
+/* The handler calls this if it may have blocked, as for a thread that opens an event. That thread
+ * waits for a CPU too, so the time until the next signal can still be told apart. */
+void source_ignore_sleeps(struct sample_source *source);

@@ -197,7 +197,7 @@ static void settle(struct thread_life *life, bool has_ended) {
     }
     life->lived_ns = MAX(life->lived_ns, cpu_ns);
     life->ready_ns =
-        MAX(MAX(life->ready_ns, life->watched_ready_ns), life->preempted_ns) + life->takts_wait_ns;
+        MAX(MAX(life->ready_ns, life->watched_ready_ns) + life->takts_wait_ns, life->preempted_ns);
     life->ready_ns = MIN(life->ready_ns, life->lived_ns - cpu_ns);
     life->preempted_scale = scale_for(life->preempted_ns, life->ready_ns, MOST_SCALE, 0);
     life->spread_ready_ns = MAX(life->ready_ns - life->preempted_scale * life->preempted_ns, 0);
