@@ -36,6 +36,8 @@ def check_each_state(report, output):
     assert time_in(report, "compute", "user") == within_a_tenth(parts["compute"].cpu)
     assert time_in(report, "read_zeros", "kernel") == within_a_tenth(parts["read_zeros"].cpu)
     assert time_in(report, "share_cpu", "ready") == within_a_tenth(parts["share_cpu"].ready)
+    # A preemption that the sampler overlooks would be spread over the other parts.
+    assert time_in(report, "share_cpu", "ready") > 0.96 * parts["share_cpu"].ready
     [reading] = [row for row in report["tree"] if row["path"][-2:] == ["read_input", "read"]]
     assert reading["io_file"].endswith("/input.fifo")
     [main] = [row for row in report["by_thread"] if row["tid"] == row["pid"] and row["pid"]]

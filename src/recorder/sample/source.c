@@ -356,9 +356,12 @@ static int64_t next_wait_ns(struct sample_source *source, int64_t now_ns) {
 static struct moment read_clocks(struct sample_source *source, const siginfo_t *info) {
     int64_t user_ns = clock_ns(cpu_clock_of(0, CPU_CLOCK_USER));
     int64_t system_ns = clock_ns(cpu_clock_of(0, CPU_CLOCK_USER_AND_SYSTEM)) - user_ns;
+    int64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t off_cpu_ns = clock_ns(CLOCK_MONOTONIC) - now_ns;
+    /* These come last, as a thread is often preempted just as it reads its CPU clock. */
     int64_t sleeps;
     int64_t switches = count_switches(&sleeps);
-    struct moment moment = {clock_ns(CLOCK_THREAD_CPUTIME_ID), .tick_ns = clock_tick_ns(),
+    struct moment moment = {now_ns, .tick_ns = clock_tick_ns(),
                             .user_gap_ns = user_ns - source->user_ns,
                             .system_gap_ns = system_ns - source->system_ns,
                             .switches = switches - source->signal_switches};
@@ -369,7 +372,6 @@ static struct moment read_clocks(struct sample_source *source, const siginfo_t *
     else if (source->fresh && !source->event) /* The watcher has sent it. */
         moment.gap_ns = MIN(moment.gap_ns, MOST_TICKS_OWED * moment.tick_ns);
     /* A thread that has not blocked was off the CPU only because it was preempted. */
-    int64_t off_cpu_ns = clock_ns(CLOCK_MONOTONIC) - moment.now_ns;
     if (whole_run && !source->fresh && moment.switches && sleeps == source->signal_sleeps)
         moment.ready_ns = MAX(off_cpu_ns - source->off_cpu_ns, 0);
     source->off_cpu_ns = off_cpu_ns;
