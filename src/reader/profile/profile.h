@@ -41,7 +41,7 @@ struct source {
     bool staged;
     bool loose; /* A killed packer can leave it both loose and packed. */
     bool is_watchers;
-    bool is_gone; /* It was not running on this machine when the profile was opened. */
+    bool is_gone;                 /* It was not running here when the profile was opened. */
     int64_t image_ns;             /* The same in the recorder's file and the watcher's, */
     const struct source *partner; /* of which this is the other one, or NULL. */
     int64_t seen_ns; /* In the watcher's: when it last saw the process, on the monotonic clock. */
