@@ -56,6 +56,7 @@ static void find_debug_frames(const struct code_file *file, struct code *code) {
 
 /* It uses the file up. */
 static void describe(struct code_file *file, struct code *code) {
+    code->entry = file->elf.bytes ? ((const Elf64_Ehdr *)file->elf.bytes)->e_entry : 0;
     code->index = elf_frame_index(&file->elf);
     find_debug_frames(file, code);
     if (file->is_gone && file->elf.bytes) {

@@ -8,6 +8,7 @@ struct code {
     struct code *next;
     struct mapping mapping;
     uintptr_t bias;
+    uint64_t entry; /* The file's entry point, without the bias. */
     bool loaded;
     bool present; /* Scratch, for code_forget_unmapped. */
     uint32_t id;  /* Of its module record. */

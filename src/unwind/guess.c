@@ -6,6 +6,7 @@
 enum {
     LARGEST_FRAME = 1 << 20,
     LARGEST_FUNCTION = 16 << 10,
+    LARGEST_ENTRY = 128,
     SEARCHED_WORDS = 64,
     SEARCHED_WORDS_IF_BLOCKED = 2048, /* The kernel does not tell the frame pointer then. */
 };
@@ -136,6 +137,9 @@ enum guess guess_caller(struct memory_view *view, struct target *target, const s
         if (!nearest && is_innermost && call_at(view, target, own).exists)
             return go_to(machine, own, top);
     }
+    /* The dynamic loader's entry point has no unwind table, and calls libraries' constructors. */
+    if (!frame && code->entry && machine->pc - code->bias - code->entry < LARGEST_ENTRY)
+        return GUESS_OUTERMOST;
     if (!framed.exists)
         return has_frame && !next && code_known(target, address) ? GUESS_OUTERMOST : GUESS_FAILED;
     machine->registers[FRAME_REGISTER] = next;

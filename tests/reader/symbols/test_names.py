@@ -90,6 +90,14 @@ def test_instrumented_namesakes_in_a_separate_debug_file(takt):
     assert "deep/descend" in takt.run(program, "deep").calls
 
 
+def test_a_librarys_constructor_has_a_whole_stack(takt, build):
+    """Libraries start in the reverse of their order, so takt's is ready before this one."""
+    library = optimised(build, "names_constructor.c", "-shared", "-fPIC")
+    report = takt.run("true", env={"LD_PRELOAD": library})
+    assert tree_of(report)["prepare"]["total_ns"] > 40e6
+    assert report["sampling"]["partial_stacks"] == 0
+
+
 def test_assembly_with_no_size_and_no_unwind_table(takt):
     sample(takt, compiled(takt, "gcc", "-O2"), "assembly")
     assert share_under(takt, "main", "assembly", "by_hand") > 0.9
