@@ -42,7 +42,7 @@ struct report {
     int64_t working_threads;
     int64_t idle_threads;
     int64_t threads_per_rank; /* From the run's description. */
-    int64_t uneven_run_ns;    /* The ranks' runtime, if their work is uneven, or else 0. */
+    int64_t uneven_run_ns;    /* The ranks' runtime, if they wait much, or else 0. */
     bool is_overview;         /* The text is to fit one screen. */
     note_list heading;
     note_list footer;

@@ -112,6 +112,13 @@ def test_a_planted_delay_gets_its_waiting_and_its_cause(takt, build, mpi, patter
     assert "hang" not in findings_of(report) and "thread_stacks" not in report
 
 
+def test_a_slow_start_does_not_hide_ranks_that_are_late_by_turns(takt, build):
+    program = OPENMPI.build(build, "mpi_delays.c", "-g", link=False)
+    report = takt.run("sh", "-c", 'sleep 4; exec "$@"', "sh", *OPENMPI.launch(2), program,
+                      "by_turns", env=OPENMPI.env)
+    assert "usleep" in findings_of(report)["slow_rank"]["path"]
+
+
 def last_barrier():
     lines = find_source("mpi_delays.c").read_text().splitlines()
     return lines.index("    TIMED(MPI_Barrier(MPI_COMM_WORLD));") + 1

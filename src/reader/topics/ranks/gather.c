@@ -206,8 +206,11 @@ void ranks_finish(struct report *report, void *state) {
     struct balance *balance = table_record(ranks->balance, 0);
     *balance = balance_of(ranks->list);
     add_threads(balance, ranks->list);
-    if (balance->ranks && (double)balance->useful_max_ns - balance->useful_avg_ns >=
-                              LEAST_SHARE * (double)balance->runtime_ns)
+    double runtime_ns = (double)balance->runtime_ns;
+    double most_ns = (double)balance->useful_max_ns;
+    /* Ranks that are slow by turns have even totals, and all of them wait. */
+    if (balance->ranks && (most_ns - balance->useful_avg_ns >= LEAST_SHARE * runtime_ns ||
+                           runtime_ns - most_ns >= LEAST_WAITING * runtime_ns))
         report->uneven_run_ns = balance->runtime_ns;
     ranks->traffic->present = balance->ranks;
     ranks->balance->present = balance->ranks || balance->threads != ABSENT;
